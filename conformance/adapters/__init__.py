@@ -1,0 +1,1 @@
+"""One thin translation to each library that `replayspec check` knows by name."""

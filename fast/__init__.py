@@ -1,0 +1,1 @@
+"""`Buffer`, the tuned twin of the reference."""

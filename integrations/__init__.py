@@ -1,0 +1,1 @@
+"""Our buffers inside other tools."""

@@ -1,0 +1,1 @@
+"""The reference implementation, written to be checked against the spec by eye."""

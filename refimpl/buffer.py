@@ -1,0 +1,265 @@
+"""`ReferenceBuffer`: the spec as a program."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from replayspec.refimpl.base import BaseBuffer, gap_error
+from replayspec.refimpl.hindsight import relabel
+from replayspec.refimpl.priorities import Priorities
+from replayspec.refimpl.rows import batch_of, window_from
+from replayspec.refimpl.storage import Lane, Step, StoredEpisode
+from replayspec.spec import validation
+from replayspec.spec.batch import Batch
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.episode import Episode
+from replayspec.spec.errors import UnknownIdError
+from replayspec.spec.protocol import GoalFunction
+from replayspec.spec.tree import Array, Tree, map_tree, same_bytes
+
+
+class ReferenceBuffer(BaseBuffer):
+    """The plain buffer. To train, use `Buffer`, which has the same interface."""
+
+    def __init__(
+        self,
+        config: BufferConfig,
+        compute_reward: GoalFunction | None = None,
+        compute_terminated: GoalFunction | None = None,
+    ) -> None:
+        super().__init__(config, compute_reward, compute_terminated)
+        self._generator = np.random.Generator(np.random.SFC64(config.seed))
+        self._lanes = [Lane(config, env) for env in range(config.num_envs)]
+        self._steps: dict[int, Step] = {}
+        self._episodes: dict[int, StoredEpisode] = {}
+        size = config.env_capacity * config.num_envs
+        self._priorities = Priorities(config.priority, size) if config.priority else None
+
+    # Writing
+
+    def add(
+        self,
+        obs: Any,
+        action: Any,
+        reward: Any,
+        next_obs: Any,
+        terminated: Any,
+        truncated: Any,
+        *,
+        envs: Any = None,
+        extras: Any = None,
+    ) -> None:
+        """Store one step for each env, or for those in `envs`. Arrays lead with the env axis."""
+        given = validation.Steps(envs, obs, action, reward, next_obs, terminated, truncated, extras)
+        columns = validation.checked_steps(self.config, given)
+        rows = [
+            validation.Steps(*(_copy(column, index) for column in columns))
+            for index in range(len(columns.envs))
+        ]
+        with self._lock:
+            for row in rows:
+                if self.config.on_gap == "refuse" and self._is_gap(row):
+                    raise gap_error(int(row.envs))
+            for row in rows:
+                self._add_row(row, may_be_reset_only=envs is None)
+
+    def _is_gap(self, row: validation.Steps) -> bool:
+        episode = self._lanes[row.envs].open_episode
+        return episode is not None and not same_bytes(row.obs, episode.frames[episode.stop])
+
+    def _add_row(self, row: validation.Steps, may_be_reset_only: bool) -> None:
+        lane = self._lanes[row.envs]
+        final_obs, lane.final_obs = lane.final_obs, None
+        if may_be_reset_only and final_obs is not None and same_bytes(row.obs, final_obs):
+            return
+        episode = lane.open_episode
+        if episode is None or self._is_gap(row):
+            episode = lane.begin_episode({0: row.obs})
+        flags = bool(row.terminated), bool(row.truncated)
+        self._store(episode, row.action, float(row.reward), row.next_obs, flags, row.extras)
+        if any(flags) and self.config.autoreset == "next_step":
+            lane.final_obs = row.next_obs
+
+    def _append(self, episode: Episode, env: int) -> None:
+        start = episode.t_start
+        earlier = range(-min(start, self.config.lookback), 0)
+        frames = {start + offset: _copy(episode.earlier_frames, offset) for offset in earlier}
+        stored = self._lanes[env].begin_episode({**frames, start: _copy(episode.observations, 0)})
+        for index, reward in enumerate(episode.rewards.tolist()):
+            is_last = index == len(episode) - 1
+            self._store(
+                stored,
+                _copy(episode.actions, index),
+                reward,
+                _copy(episode.observations, index + 1),
+                (is_last and episode.terminated, is_last and episode.truncated),
+                _copy(episode.extras, index),
+            )
+        self._close([env])
+
+    def _store(
+        self,
+        episode: StoredEpisode,
+        action: Tree,
+        reward: float,
+        next_obs: Tree,
+        flags: tuple[bool, bool],
+        extras: dict[str, Tree],
+    ) -> None:
+        lane = self._lanes[episode.env]
+        if len(lane.steps) == self.config.env_capacity:
+            self._evict(lane)
+        step_id = lane.id_of(lane.steps_added)
+        step = Step(step_id, episode, episode.stop, action, reward, *flags, extras)
+        lane.append(step, next_obs)
+        self._steps[step.id] = step
+        self._episodes[episode.id] = episode
+        if self._priorities:
+            self._priorities.set(step.id, self._priorities.largest)
+
+    def _evict(self, lane: Lane) -> None:
+        step = lane.evict()
+        del self._steps[step.id]
+        if not step.episode.steps:
+            del self._episodes[step.episode.id]
+        if self._priorities:
+            self._priorities.remove(step.id)
+
+    def end_episodes(self, envs: Any = None) -> None:
+        """Close open episodes without a flag, as after a manual reset."""
+        with self._lock:
+            for env in validation.checked_envs(self.config, envs).tolist():
+                self._close([env])
+                self._lanes[env].final_obs = None  # An env that was reset owes no reset-only row.
+
+    def _close(self, envs: Sequence[int]) -> None:
+        for env in envs:
+            self._lanes[env].open_episode = None
+
+    def clear(self) -> None:
+        """Forget every step. An open episode goes on with its id, its `t` and its frames."""
+        with self._lock:
+            for lane in self._lanes:
+                while lane.steps:
+                    self._evict(lane)
+
+    def update_priorities(self, step_ids: Any, values: Any) -> None:
+        """Set each step's priority to `abs(value) + epsilon`. Evicted steps are ignored."""
+        ids, numbers = validation.checked_priorities(self.config, step_ids, values)
+        with self._lock:
+            for step_id in ids.tolist():
+                lane = self._lanes[(step_id - 1) % self.config.num_envs]
+                if not 0 < step_id < lane.id_of(lane.steps_added):
+                    raise UnknownIdError(
+                        f"step_ids holds {step_id}, which no step has had. Pass a batch's step_id, "
+                        "or step_id[:, burn_in] for sequences."
+                    )
+            if self._priorities:
+                self._priorities.update(ids.tolist(), numbers.tolist())
+
+    # Reading
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def sample(self, n: int, beta: float | None = None) -> Batch:
+        """Draw `n` rows independently. `beta` overrides the config's."""
+        beta = validation.checked_beta(self.config, beta)
+        with self._lock:
+            before = self._generator.bit_generator.state
+            steps = self._draw(self._checked_draws(n))
+            windows = [window_from(step, self.config.n_step) for step in steps]
+            if self.config.hindsight and self._goal_functions:
+                try:
+                    relabel(self.config.hindsight, self._goal_functions, windows, self._generator)
+                except BaseException:
+                    self._generator.bit_generator.state = before
+                    raise
+            return batch_of(self.config, windows, self._weights(steps, beta))
+
+    def get(self, step_ids: Any) -> Batch:
+        """The rows of these steps, never relabelled."""
+        ids = validation.checked_ids("step_ids", step_ids).tolist()
+        with self._lock:
+            for step_id in ids:
+                if step_id not in self._steps:
+                    raise UnknownIdError(f"step_ids holds {step_id}, which is not a kept step.")
+            return self._rows([self._steps[step_id] for step_id in ids])
+
+    def sample_sequences(
+        self, n: int, length: int, burn_in: int = 0, beta: float | None = None
+    ) -> Batch:
+        """Draw `n` steps, each with `burn_in` neighbours before it and `length - 1` after."""
+        length, burn_in = self._checked_sequence(length, burn_in)
+        beta = validation.checked_beta(self.config, beta)
+        with self._lock:
+            drawn = self._draw(self._checked_draws(n))
+            offsets = range(-burn_in, length)
+            grid = [[step.episode.steps.get(step.t + k) for k in offsets] for step in drawn]
+            rows = self._rows([step for line in grid for step in line if step])
+            weight = self._weights(drawn, beta).astype(np.float32)
+        mask = np.array([[step is not None for step in line] for line in grid])
+
+        def spread(column: Array) -> Array:
+            padded = np.zeros((*mask.shape, *column.shape[1:]), column.dtype)
+            padded[mask] = column
+            return padded
+
+        return Batch(**{**map_tree(spread, rows.to_dict()), "weight": weight, "mask": mask})
+
+    def episode(self, id: int) -> Episode:
+        """The kept steps of the episode with this `episode_id`."""
+        id = validation.checked_count("id", id, minimum=-(2**63))
+        with self._lock:
+            if id not in self._episodes:
+                raise UnknownIdError(f"id is {id}, but no kept step belongs to that episode.")
+            return self._episodes[id].export(self.config.lookback)
+
+    def episodes(self) -> list[Episode]:
+        """Every episode that has a kept step: env by env, oldest first."""
+        with self._lock:
+            kept = sorted(self._episodes.values(), key=lambda episode: (episode.env, episode.id))
+            return [episode.export(self.config.lookback) for episode in kept]
+
+    def sample_episodes(self, n: int) -> list[Episode]:
+        """Draw `n` of `episodes()` independently and uniformly, whatever their priorities."""
+        with self._lock:
+            count = self._checked_draws(n)
+            oldest = [lane.steps[0].episode.id if lane.steps else 0 for lane in self._lanes]
+            counts = [
+                (lane.steps[-1].episode.id - first) // len(self._lanes) + 1 if lane.steps else 0
+                for lane, first in zip(self._lanes, oldest, strict=True)
+            ]
+            return [self.episode(id) for id in self._draw_ids(count, oldest, counts)]
+
+    def _draw(self, n: int) -> list[Step]:
+        if self._priorities:
+            ids = self._priorities.draw(n, self._generator)
+        else:
+            oldest = [lane.steps[0].id if lane.steps else 0 for lane in self._lanes]
+            ids = self._draw_ids(n, oldest, [len(lane.steps) for lane in self._lanes])
+        return [self._steps[step_id] for step_id in ids]
+
+    def _draw_ids(self, n: int, oldest: list[int], counts: list[int]) -> list[int]:
+        """Uniform draws from each env's `count` ids, which run on from its `oldest`."""
+        ends = np.cumsum(counts)
+        places = self._generator.integers(ends[-1], size=n)
+        envs = np.searchsorted(ends, places, side="right")
+        numbers = places - (ends - counts)[envs]
+        ids: list[int] = (np.array(oldest)[envs] + numbers * self.config.num_envs).tolist()
+        return ids
+
+    def _rows(self, steps: list[Step]) -> Batch:
+        windows = [window_from(step, self.config.n_step) for step in steps]
+        beta = validation.checked_beta(self.config, None)
+        return batch_of(self.config, windows, self._weights(steps, beta))
+
+    def _weights(self, steps: list[Step], beta: float) -> Array:
+        if self._priorities is None:
+            return np.ones(len(steps))
+        return self._priorities.weights([step.id for step in steps], beta)
+
+
+def _copy(tree: Tree, index: int) -> Tree:
+    return map_tree(lambda leaf: leaf[index].copy(), tree)

@@ -1,0 +1,146 @@
+"""`BufferConfig`: everything that decides what a buffer stores and returns."""
+
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import pydantic
+from pydantic import model_validator
+
+from replayspec.spec.errors import suggestion
+from replayspec.spec.fields import Field, Layout
+from replayspec.spec.model import Model
+from replayspec.spec.tree import KeyPath
+
+GOAL_KEYS = ("achieved_goal", "desired_goal")
+
+
+class StackConfig(Model):
+    """Return each observation together with the frames before it."""
+
+    size: int = pydantic.Field(ge=1, le=1024)
+    """How many frames a stack holds."""
+    pad: Literal["repeat", "zeros"] = "repeat"
+    """What stands before an episode's first frame: that frame again, or zeros."""
+    keys: tuple[str, ...] | None = pydantic.Field(default=None, min_length=1)
+    """Which top-level fields of a dict observation are stacked. By default, all of them."""
+
+
+class PriorityConfig(Model):
+    """Draw steps in proportion to a priority."""
+
+    alpha: float = pydantic.Field(default=0.6, ge=0, le=4)
+    """A step's chance is proportional to its priority to this power. 0 is uniform."""
+    beta: float = pydantic.Field(default=0.4, ge=0)
+    """A row's weight is its chance to minus this power. `sample` can override it."""
+    epsilon: float = pydantic.Field(default=1e-6, ge=0, le=1e6)
+    """Added to every priority. At 0, a step whose value is 0 is never drawn."""
+    normalize: Literal["buffer", "batch"] = "buffer"
+    """Weights are divided by the largest in the whole buffer, or in the batch."""
+
+
+class HindsightConfig(Model):
+    """Replace the goal of some rows with one that their episode achieved."""
+
+    strategy: Literal["future", "final", "episode"] = "future"
+    """Which steps may supply the goal: this one or later, the last so far, or any."""
+    probability: float = pydantic.Field(default=0.8, ge=0, le=1)
+    """The chance that a row is relabelled."""
+
+
+class BufferConfig(Model):
+    """A buffer's layout, size and sampling options."""
+
+    capacity: int = pydantic.Field(ge=1)
+    """How many steps the buffer holds. Each env keeps its newest `capacity // num_envs`."""
+    obs: Layout
+    """One frame: a field, or a dict of them, nested as deep as you like."""
+    action: Layout
+    """One action, in the same form."""
+    extras: dict[str, Layout] = {}
+    """Further values that each step holds, by name."""
+    num_envs: int = pydantic.Field(default=1, ge=1)
+    """How many envs write to the buffer."""
+    seed: int | None = pydantic.Field(default=None, ge=0)
+    """Seeds the buffer's own generator. Without it, every buffer draws differently."""
+    gamma: float = pydantic.Field(default=0.99, ge=0, le=1)
+    """The discount for one step."""
+    n_step: int = pydantic.Field(default=1, ge=1)
+    """The most steps that one row's reward and next observation span."""
+    stack: StackConfig | None = None
+    """Frame stacking, or none."""
+    priority: PriorityConfig | None = None
+    """Prioritized sampling, or none for uniform."""
+    hindsight: HindsightConfig | None = None
+    """Hindsight relabelling, or none."""
+    on_gap: Literal["refuse", "close"] = "refuse"
+    """What `add` does when `obs` is not the previous `next_obs`: raise, or start a new episode."""
+    autoreset: Literal["next_step"] | None = None
+    """With `next_step`, `add` drops the reset-only row that follows each episode's end."""
+
+    if TYPE_CHECKING:
+        # Plain dicts are accepted wherever a field holds a model.
+        def __init__(self, **settings: Any) -> None: ...
+
+    @property
+    def env_capacity(self) -> int:
+        """How many steps each env keeps."""
+        return self.capacity // self.num_envs
+
+    @property
+    def lookback(self) -> int:
+        """How many frames before a step its stack can need."""
+        return self.stack.size - 1 if self.stack else 0
+
+    def is_stacked(self, path: KeyPath) -> bool:
+        """Whether the observation field at `path` comes back with a stack axis."""
+        if self.stack is None or (self.hindsight and path[0] in GOAL_KEYS):
+            return False
+        return self.stack.keys is None or path[0] in self.stack.keys
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some settings changed."""
+        return type(self)(**{**dict(self), **changes})
+
+    @model_validator(mode="after")
+    def _check_capacity(self) -> Self:
+        if self.capacity < self.num_envs:
+            raise ValueError(
+                f"capacity: {self.capacity} leaves no room for each of {self.num_envs} envs. "
+                "Raise it to at least num_envs."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_goals(self) -> Self:
+        if self.hindsight is None:
+            return self
+        achieved, desired = (
+            self.obs.get(key) if isinstance(self.obs, dict) else None for key in GOAL_KEYS
+        )
+        if not isinstance(achieved, Field) or not isinstance(desired, Field):
+            raise ValueError(
+                "hindsight: obs must be a dict with the fields achieved_goal and desired_goal. "
+                "Add them, or turn hindsight off."
+            )
+        if achieved != desired:
+            raise ValueError(
+                "hindsight: obs.achieved_goal replaces obs.desired_goal, so give both the same "
+                f"shape and dtype. They have {achieved} and {desired}."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_stack_keys(self) -> Self:
+        if self.stack is None:
+            return self
+        for key in self.stack.keys or ():
+            if not isinstance(self.obs, dict):
+                raise ValueError("stack.keys: obs is a single array, so leave keys out.")
+            if key not in self.obs:
+                raise ValueError(f"stack.keys: obs has no {key!r}. {suggestion(key, self.obs)}")
+            if self.hindsight and key in GOAL_KEYS:
+                raise ValueError(f"stack.keys: hindsight never stacks goals, so remove {key!r}.")
+        if self.hindsight and isinstance(self.obs, dict) and set(self.obs) == set(GOAL_KEYS):
+            raise ValueError(
+                "stack: hindsight never stacks goals, and obs holds nothing else. Turn stack off."
+            )
+        return self

@@ -1,0 +1,68 @@
+"""Every error that replayspec raises on purpose. A call that raises one has changed nothing."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class ReplayError(Exception):
+    """The base of all our errors."""
+
+
+class ConfigError(ReplayError, ValueError):
+    """A config or settings file is wrong, or a call needs an option that is off."""
+
+
+class InputError(ReplayError, ValueError):
+    """An argument has the wrong shape, type or value."""
+
+
+class GapError(InputError):
+    """An observation does not continue its episode."""
+
+
+class UnknownIdError(ReplayError, KeyError):
+    """A step or episode was never stored, or is gone."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would quote the message.
+
+
+class EmptyBufferError(ReplayError, ValueError):
+    """There is nothing to draw."""
+
+
+class CheckpointError(ReplayError, ValueError):
+    """A file is not a whole checkpoint that this release can read."""
+
+
+class MissingExtraError(ReplayError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class AdapterError(ReplayError):
+    """A target cannot be loaded, or fails the smoke test, so nothing can be judged."""
+
+
+class Unsupported(ReplayError):
+    """Raised by a backend's factory for a config that it does not handle."""
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence that points from a mistyped name to the nearest known one, or lists them all."""
+    names = {name.lower(): name for name in known}
+    if close := get_close_matches(typed.lower(), names, n=1):
+        return f"Did you mean {names[close[0]]!r}?"
+    return f"Choose from: {', '.join(sorted(names.values()))}."
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import inside the block into advice on what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{purpose} needs {error.name}. In your clone of replayspec, run: "
+            f'pip install ".[{extra}]"'
+        ) from error

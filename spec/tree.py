@@ -1,0 +1,53 @@
+"""Nested values. A tree is one array, or a dict of trees."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Tree: TypeAlias = Any
+"""An array or a dict of trees. The config decides which, so a type checker cannot."""
+KeyPath: TypeAlias = tuple[str, ...]
+
+
+def map_tree(function: Callable[..., Any], tree: Tree, *others: Tree) -> Tree:
+    """Apply `function` to each leaf of `tree` and to the matching leaves of `others`."""
+    if isinstance(tree, dict):
+        return {
+            key: map_tree(function, branch, *[other[key] for other in others])
+            for key, branch in tree.items()
+        }
+    return function(tree, *others)
+
+
+def leaves(tree: Tree, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Each leaf, with the keys that lead to it."""
+    if isinstance(tree, dict):
+        for key, branch in tree.items():
+            yield from leaves(branch, (*path, key))
+    else:
+        yield path, tree
+
+
+def take(tree: Tree, index: Any) -> Tree:
+    """Index every leaf along its first axis."""
+    return map_tree(lambda leaf: leaf[index], tree)
+
+
+def stack(trees: Sequence[Tree]) -> Tree:
+    """Join trees along a new first axis, in new memory."""
+    return map_tree(lambda *parts: np.array(parts), *trees)
+
+
+def concatenate(trees: Sequence[Tree]) -> Tree:
+    """Join trees along their first axis, in new memory."""
+    return map_tree(lambda *parts: np.concatenate(parts), *trees)
+
+
+def same_bytes(first: Tree, second: Tree) -> bool:
+    """Whether two trees of one layout hold the same bytes, so that NaN equals itself."""
+    if isinstance(first, dict):
+        return all(same_bytes(branch, second[key]) for key, branch in first.items())
+    return bool(first.tobytes() == second.tobytes())

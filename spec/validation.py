@@ -1,0 +1,228 @@
+"""Checking and casting what callers pass to our buffers.
+
+Every function returns clean arrays or raises an `InputError` that names the field and the fix.
+The arrays may share memory with the caller's, so a buffer copies what it keeps.
+"""
+
+import math
+import operator
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.episode import Episode
+from replayspec.spec.errors import ConfigError, InputError, suggestion
+from replayspec.spec.fields import Field, Layout
+from replayspec.spec.tree import Array, Tree, leaves, take
+
+REWARD = Field(shape=(), dtype="float32")
+FLAG = Field(shape=(), dtype="bool")
+
+
+class Steps(NamedTuple):
+    """The arguments of one `add`, cast, with a leading axis that matches `envs`."""
+
+    envs: Array
+    obs: Tree
+    action: Tree
+    reward: Array
+    next_obs: Tree
+    terminated: Array
+    truncated: Array
+    extras: dict[str, Tree]
+
+
+def _as_array(name: str, value: Any) -> Array:
+    try:
+        return np.asarray(value.detach() if hasattr(value, "detach") else value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"{name} is not a regular array on the CPU: {error}") from error
+
+
+def cast(name: str, value: Any, dtype: str) -> Array:
+    """`value` as an array of `dtype`. Floats may round, but nothing else may change."""
+    array = _as_array(name, value)
+    if array.dtype == dtype:
+        return array
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold {dtype} numbers, but got {type(value).__name__}.")
+    with np.errstate(invalid="ignore", over="ignore"):
+        result = array.astype(dtype)
+        if result.dtype.kind == "f":
+            lost = np.isinf(result) & np.isfinite(array)
+        else:
+            lost = (result.astype(array.dtype) != array) | ((result < 0) != (array < 0))
+    if lost.any():
+        raise InputError(
+            f"{name} holds {array[lost].flat[0]}, which does not fit {dtype}. "
+            "Convert the value yourself, or declare a dtype that holds it."
+        )
+    return result
+
+
+def checked_tree(name: str, value: Any, layout: Layout, rows: int, *, bare: bool = False) -> Tree:
+    """`rows` values of `layout`, along a first axis. If `bare`, one may come without that axis."""
+    if isinstance(layout, dict):
+        branches = _branches(name, value, layout)
+        return {
+            key: checked_tree(f"{name}.{key}", branches[key], branch, rows, bare=bare)
+            for key, branch in layout.items()
+        }
+    array = cast(name, value, layout.dtype)
+    if array.shape == (rows, *layout.shape):
+        return array
+    if bare and rows == 1 and array.shape == layout.shape:
+        return array[np.newaxis]
+    raise InputError(
+        f"{name} has shape {array.shape}, but must have {(rows, *layout.shape)}: "
+        f"{rows} along the first axis, each of the declared shape {layout.shape}."
+    )
+
+
+def _branches(name: str, value: Any, layout: dict[str, Layout]) -> Mapping[str, Any]:
+    if isinstance(value, tuple):  # A Tuple space's parts are the fields "0", "1" and so on.
+        value = {str(index): part for index, part in enumerate(value)}
+    if not isinstance(value, Mapping):
+        raise InputError(
+            f"{name} must be a dict with the keys {list(layout)}, not {type(value).__name__}."
+        )
+    for key in value:
+        if key not in layout:
+            fix = suggestion(str(key), layout) if layout else f"Declare it in the config's {name}."
+            raise InputError(f"{name} has the unknown key {key!r}. {fix}")
+    for key in layout:
+        if key not in value:
+            raise InputError(f"{name} lacks the key {key!r}. Pass it, or drop it from the config.")
+    return value
+
+
+def finite(name: str, array: Array) -> Array:
+    """`array`, which holds no NaN and no infinity."""
+    if not np.isfinite(array).all():
+        bad = array[~np.isfinite(array)].flat[0]
+        raise InputError(f"{name} holds {bad}, but must be finite. Check what computed it.")
+    return array
+
+
+def checked_count(name: str, value: Any, minimum: int = 1) -> int:
+    """A whole number of at least `minimum`."""
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise InputError(f"{name} must be a whole number, not {value!r}.") from None
+    if count < minimum:
+        raise InputError(f"{name} must be at least {minimum}, not {count}.")
+    return count
+
+
+def checked_ids(name: str, ids: Any) -> Array:
+    """Ids of any shape, as a flat int64 array."""
+    array = _as_array(name, ids)
+    if array.size and array.dtype.kind not in "iu":
+        # A mask would pass as the ids 0 and 1, and float32 rounds an id to its neighbour's.
+        raise InputError(f"{name} must hold integers, not {array.dtype}.")
+    return cast(name, array, "int64").reshape(-1)
+
+
+def checked_envs(config: BufferConfig, envs: Any) -> Array:
+    """The envs that a call is for: all of them if `envs` is `None`."""
+    if envs is None:
+        return np.arange(config.num_envs)
+    indices = checked_ids("envs", envs)
+    listed = indices.tolist()
+    if not all(0 <= env < config.num_envs for env in listed):
+        raise InputError(f"envs is {listed}, but envs run from 0 to {config.num_envs - 1}.")
+    if len(set(listed)) < len(listed):
+        raise InputError(f"envs is {listed}, which repeats an env. Make one call for each step.")
+    return indices
+
+
+def checked_steps(config: BufferConfig, given: Steps) -> Steps:
+    """The arguments of `add`."""
+    envs = checked_envs(config, given.envs)
+
+    def check(name: str, value: Any, layout: Layout) -> Tree:
+        return checked_tree(name, value, layout, len(envs), bare=True)
+
+    return Steps(
+        envs=envs,
+        obs=check("obs", given.obs, config.obs),
+        action=check("action", given.action, config.action),
+        reward=finite("reward", check("reward", given.reward, REWARD)),
+        next_obs=check("next_obs", given.next_obs, config.obs),
+        terminated=check("terminated", given.terminated, FLAG),
+        truncated=check("truncated", given.truncated, FLAG),
+        extras=check("extras", {} if given.extras is None else given.extras, config.extras),
+    )
+
+
+def checked_episode(config: BufferConfig, episode: Episode) -> Episode:
+    """An episode to append, with exactly the earlier frames that this config's stacks need."""
+    if not isinstance(episode, Episode):
+        raise InputError(f"episode must be an Episode, not {type(episode).__name__}.")
+    length = cast("episode.rewards", episode.rewards, "float32").size
+    if length == 0:
+        raise InputError("episode has no steps. Leave it out.")
+    t_start = checked_count("episode.t_start", episode.t_start, minimum=0)
+    rewards = checked_tree("episode.rewards", episode.rewards, REWARD, length)
+    return replace(
+        episode,
+        observations=checked_tree(
+            "episode.observations", episode.observations, config.obs, length + 1
+        ),
+        actions=checked_tree("episode.actions", episode.actions, config.action, length),
+        rewards=finite("episode.rewards", rewards),
+        extras=checked_tree("episode.extras", episode.extras, config.extras, length),
+        terminated=bool(checked_tree("episode.terminated", episode.terminated, FLAG, 1, bare=True)),
+        truncated=bool(checked_tree("episode.truncated", episode.truncated, FLAG, 1, bare=True)),
+        t_start=t_start,
+        earlier_frames=_earlier_frames(config, episode.earlier_frames, t_start),
+    )
+
+
+def _earlier_frames(config: BufferConfig, frames: Tree | None, t_start: int) -> Tree | None:
+    needed = min(t_start, config.lookback)
+    if needed == 0:
+        return None
+    given = 0 if frames is None else len(next(leaves(frames))[1])
+    if given < needed:
+        raise InputError(
+            f"An episode starts at t={t_start}, so its stacks need {needed} earlier frames, but "
+            f"the source has {given}. Use a source that stacks at least as many frames."
+        )
+    frames = checked_tree("episode.earlier_frames", frames, config.obs, given)
+    return take(frames, slice(given - needed, None))
+
+
+def checked_beta(config: BufferConfig, beta: Any) -> float:
+    """The exponent for a batch's weights."""
+    if config.priority is None:
+        if beta is not None:
+            raise ConfigError("beta needs priorities. Set the config's priority, or leave it out.")
+        return 0.0
+    if beta is None:
+        return config.priority.beta
+    value = cast("beta", beta, "float64")
+    if value.ndim or not 0 <= value < math.inf:
+        raise InputError(f"beta must be one finite number of at least 0, not {beta!r}.")
+    return float(value)
+
+
+def checked_priorities(config: BufferConfig, step_ids: Any, values: Any) -> tuple[Array, Array]:
+    """The arguments of `update_priorities`, as flat int64 ids and float64 values."""
+    if config.priority is None:
+        raise ConfigError("update_priorities needs priorities. Set the config's priority.")
+    ids, numbers = checked_ids("step_ids", step_ids), cast("values", values, "float64")
+    # Within float32's range, no power or sum of priorities overflows a float64.
+    finite("values", cast("values", numbers, "float32"))
+    if numbers.ndim == 0:
+        return ids, np.full(len(ids), numbers)
+    if numbers.size != len(ids):
+        raise InputError(
+            f"values has shape {numbers.shape}, but there are {len(ids)} step_ids. "
+            "Pass one value for each."
+        )
+    return ids, numbers.reshape(-1)

@@ -1,0 +1,5 @@
+"""`python -m replayspec`."""
+
+from replayspec.cli.app import main
+
+main()

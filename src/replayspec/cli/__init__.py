@@ -1,0 +1,1 @@
+"""The `replayspec` command: one module for each subcommand."""

@@ -1,0 +1,29 @@
+"""The command's entry point."""
+
+import sys
+
+import typer
+
+from replayspec.spec.errors import ReplayError
+from replayspec.spec.text import printable
+
+app = typer.Typer(
+    help="An executable specification of reinforcement-learning replay buffers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _root() -> None:
+    pass
+
+
+def main() -> None:
+    """Run the command. A call that cannot be carried out ends with its cause and status 2."""
+    try:
+        app(prog_name="replayspec")
+    except ReplayError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
