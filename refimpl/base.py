@@ -2,16 +2,21 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
+from replayspec.refimpl import memory, merging
 from replayspec.refimpl.goals import GoalFunctions
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import ConfigError, EmptyBufferError, GapError, InputError
+from replayspec.spec.exchange import EnvState, SamplerState, Span
 from replayspec.spec.profile import BUFFER_FEATURES, Profile
 from replayspec.spec.protocol import GoalFunction
 from replayspec.spec.validation import checked_count, checked_envs, checked_episode
+
+SPAN_BYTES = 1 << 21
+"""Steps travel in spans of about this size, which stay in the cache and cost little memory."""
 
 
 class BaseBuffer(ABC):
@@ -27,6 +32,7 @@ class BaseBuffer(ABC):
     ) -> None:
         if not isinstance(config, BufferConfig):
             raise ConfigError(f"config must be a BufferConfig, not {type(config).__name__}.")
+        memory.check_fits(config, self._bytes_needed(config))
         self.config = config
         self._goal_functions = GoalFunctions.of(config, compute_reward, compute_terminated)
         self._lock = threading.RLock()
@@ -39,21 +45,72 @@ class BaseBuffer(ABC):
     def episodes(self) -> list[Episode]:
         """Every episode that has a kept step: env by env, oldest first."""
 
+    # The primitives from which extend, update, save, load, pickle and deepcopy follow. The caller
+    # holds the lock and passes only valid arguments. See `spec.exchange` for the records.
+
+    @classmethod
     @abstractmethod
-    def _close(self, envs: Sequence[int]) -> None:
-        """Close the open episodes of these envs."""
+    def _bytes_needed(cls, config: BufferConfig) -> int:
+        """About how much memory a full buffer takes. It is asked before anything is allocated."""
 
     @abstractmethod
-    def _append(self, episode: Episode, env: int) -> None:
-        """Store a checked episode, closed and with new ids, in an env that has none open."""
+    def _kept(self, env: int) -> range:
+        """The numbers of the env's kept steps. The range stops at `steps_added`, even if empty."""
+
+    @abstractmethod
+    def _read(self, env: int, numbers: range) -> Span:
+        """The steps with these numbers, which are a non-empty part of `_kept(env)`.
+
+        `starts` lists the steps that are the oldest kept ones of their episodes, and no others.
+        `mass` is set if the config has priorities. The arrays may be views of the storage: the
+        caller only reads them, and only until it releases the lock.
+        """
+
+    @abstractmethod
+    def _write(self, env: int, span: Span) -> None:
+        """Copy in the span's steps as if added, with the env's next numbers, evicting as usual.
+
+        The span may be longer than the env's capacity. Steps before `starts[0]` continue the open
+        episode, and each start closes that and begins a new one. The last episode stays open unless
+        its last step has a flag. Steps get `span.mass` exactly, or a new step's priority if that is
+        `None`. The largest priority and an expected reset-only row stay as they are.
+        """
+
+    @abstractmethod
+    def _close(self, envs: Sequence[int]) -> None:
+        """Close the open episodes of these envs. An expected reset-only row stays expected."""
+
+    @abstractmethod
+    def _env_state(self, env: int) -> EnvState:
+        """The env's state now. Its arrays may be views, as in `_read`."""
+
+    @abstractmethod
+    def _resume(self, env: int, state: EnvState) -> None:
+        """Give this state to an env of a new buffer that nothing was written to. It keeps no steps.
+
+        So `open_frames` is set whenever `open_t` is above 0. To restore kept steps, the caller
+        passes the counts from before the oldest of them and no open episode, then calls `_write`.
+        """
+
+    @abstractmethod
+    def _sampler_state(self) -> SamplerState:
+        """The generator and the largest priority now."""
+
+    @abstractmethod
+    def _resume_sampler(self, state: SamplerState) -> None:
+        """Set the generator and the largest priority."""
+
+    # Merging
 
     def extend(self, episode: Episode, env: int = 0) -> None:
         """Append a whole episode to one env, closed and with new ids. An open one closes first."""
-        [env] = checked_envs(self.config, checked_count("env", env, minimum=0)).tolist()
-        episode = checked_episode(self.config, episode)
+        env = checked_count("env", env, minimum=0)
+        if env >= self.config.num_envs:
+            checked_envs(self.config, env)
+        span = merging.span_of(checked_episode(self.config, episode))
         with self._lock:
+            self._write(env, span)
             self._close([env])
-            self._append(episode, env)
 
     def update(self, other: "BaseBuffer") -> None:
         """Append the steps of `other`, oldest first. Its env `i` goes to `i % num_envs`."""
@@ -64,15 +121,27 @@ class BaseBuffer(ABC):
             )
         if other is self:
             raise InputError("A buffer cannot be updated from itself. Pass a copy.")
-        for part in ("obs", "action", "extras"):
-            ours, theirs = getattr(self.config, part), getattr(other.config, part)
-            if ours != theirs:
-                raise InputError(f"update needs one layout, but {part} is {ours!r} and {theirs!r}.")
-        episodes = [checked_episode(self.config, episode) for episode in other.episodes()]
-        with self._lock:
-            self._close(range(self.config.num_envs))
-            for episode in episodes:
-                self._append(episode, episode.env % self.config.num_envs)
+        target, source = self.config, other.config
+        merging.check_same_layout(target, source)
+        # One order for all threads, so that a.update(b) and b.update(a) cannot deadlock.
+        first, second = sorted((self, other), key=id)
+        with first._lock, second._lock:
+            if target.lookback > source.lookback:
+                for _, span in other._spans():
+                    merging.check_stacks(span, target, source)
+            for env, span in other._spans():
+                self._write(env % target.num_envs, merging.adapted(span, target, source))
+            self._close(range(target.num_envs))
+
+    def _spans(self) -> Iterator[tuple[int, Span]]:
+        """Every kept step, with its env: env by env, oldest first."""
+        length = max(1, SPAN_BYTES // memory.step_bytes(self.config))
+        for env in range(self.config.num_envs):
+            kept = self._kept(env)
+            for start in range(0, len(kept), length):
+                yield env, self._read(env, kept[start : start + length])
+
+    # Checks that both buffers make
 
     def _checked_draws(self, n: Any) -> int:
         count = checked_count("n", n)

@@ -1,22 +1,25 @@
 """`ReferenceBuffer`: the spec as a program."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from replayspec.refimpl.base import BaseBuffer, gap_error
 from replayspec.refimpl.hindsight import relabel
+from replayspec.refimpl.memory import step_bytes
 from replayspec.refimpl.priorities import Priorities
-from replayspec.refimpl.rows import batch_of, window_from
-from replayspec.refimpl.storage import Lane, Step, StoredEpisode
+from replayspec.refimpl.rows import batch_of, span_from, window_from
+from replayspec.refimpl.storage import Lane, Step, StoredEpisode, stack_times
 from replayspec.spec import validation
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import UnknownIdError
+from replayspec.spec.exchange import EnvState, SamplerState, Span
 from replayspec.spec.protocol import GoalFunction
-from replayspec.spec.tree import Array, Tree, map_tree, same_bytes
+from replayspec.spec.tree import Array, Tree, leaves, map_tree, same_bytes
 
 
 class ReferenceBuffer(BaseBuffer):
@@ -81,23 +84,6 @@ class ReferenceBuffer(BaseBuffer):
         if any(flags) and self.config.autoreset == "next_step":
             lane.final_obs = row.next_obs
 
-    def _append(self, episode: Episode, env: int) -> None:
-        start = episode.t_start
-        earlier = range(-min(start, self.config.lookback), 0)
-        frames = {start + offset: _copy(episode.earlier_frames, offset) for offset in earlier}
-        stored = self._lanes[env].begin_episode({**frames, start: _copy(episode.observations, 0)})
-        for index, reward in enumerate(episode.rewards.tolist()):
-            is_last = index == len(episode) - 1
-            self._store(
-                stored,
-                _copy(episode.actions, index),
-                reward,
-                _copy(episode.observations, index + 1),
-                (is_last and episode.terminated, is_last and episode.truncated),
-                _copy(episode.extras, index),
-            )
-        self._close([env])
-
     def _store(
         self,
         episode: StoredEpisode,
@@ -106,7 +92,7 @@ class ReferenceBuffer(BaseBuffer):
         next_obs: Tree,
         flags: tuple[bool, bool],
         extras: dict[str, Tree],
-    ) -> None:
+    ) -> Step:
         lane = self._lanes[episode.env]
         if len(lane.steps) == self.config.env_capacity:
             self._evict(lane)
@@ -117,6 +103,7 @@ class ReferenceBuffer(BaseBuffer):
         self._episodes[episode.id] = episode
         if self._priorities:
             self._priorities.set(step.id, self._priorities.largest)
+        return step
 
     def _evict(self, lane: Lane) -> None:
         step = lane.evict()
@@ -259,6 +246,63 @@ class ReferenceBuffer(BaseBuffer):
         if self._priorities is None:
             return np.ones(len(steps))
         return self._priorities.weights([step.id for step in steps], beta)
+
+    # Exchanging: BaseBuffer says what each of these does.
+
+    @classmethod
+    def _bytes_needed(cls, config: BufferConfig) -> int:
+        arrays = len(list(leaves({"o": config.obs, "a": config.action, "e": config.extras})))
+        objects = 600 + 150 * arrays + (600 if config.priority else 0)
+        return config.capacity * (step_bytes(config) + objects) + 1000 * config.num_envs
+
+    def _kept(self, env: int) -> range:
+        lane = self._lanes[env]
+        return range(lane.steps_added - len(lane.steps), lane.steps_added)
+
+    def _read(self, env: int, numbers: range) -> Span:
+        steps = [self._steps[self._lanes[env].id_of(number)] for number in numbers]
+        span = span_from(self.config, steps)
+        if self._priorities:
+            span.mass = np.array([self._priorities.masses[step.id] for step in steps])
+        return span
+
+    def _write(self, env: int, span: Span) -> None:
+        lane = self._lanes[env]
+        t_starts = dict(zip(span.starts.tolist(), span.t_starts.tolist(), strict=True))
+        first_frames = (_copy(span.first_frames, index) for index in count())
+        for index in range(len(span)):
+            if index in t_starts:
+                times = stack_times(self.config, t_starts[index])
+                lane.begin_episode({t: next(first_frames) for t in times})
+            assert lane.open_episode is not None
+            step = self._store(
+                lane.open_episode,
+                _copy(span.action, index),
+                float(span.reward[index]),
+                _copy(span.next_obs, index),
+                (bool(span.terminated[index]), bool(span.truncated[index])),
+                _copy(span.extras, index),
+            )
+            if self._priorities and span.mass is not None:
+                self._priorities.set_mass(step.id, float(span.mass[index]))
+
+    def _env_state(self, env: int) -> EnvState:
+        return self._lanes[env].state()
+
+    def _resume(self, env: int, state: EnvState) -> None:
+        self._lanes[env].resume(state)
+
+    def _sampler_state(self) -> SamplerState:
+        return SamplerState(
+            generator=tuple(self._generator.bit_generator.state["state"]["state"].tolist()),
+            largest_priority=self._priorities.largest if self._priorities else 1.0,
+        )
+
+    def _resume_sampler(self, state: SamplerState) -> None:
+        bits = self._generator.bit_generator
+        bits.state = {**bits.state, "state": {"state": np.array(state.generator, np.uint64)}}
+        if self._priorities:
+            self._priorities.largest = state.largest_priority
 
 
 def _copy(tree: Tree, index: int) -> Tree:

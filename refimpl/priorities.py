@@ -15,7 +15,8 @@ class Priorities:
 
     def __init__(self, config: PriorityConfig, size: int) -> None:
         self.config = config
-        self.of: dict[int, float] = {}
+        self.masses: dict[int, float] = {}
+        """Each kept step's `priority ** alpha`, to which its chance is proportional."""
         self.largest = 1.0
         """The largest priority that any step has held, which a new step gets."""
         self._size = size
@@ -24,20 +25,24 @@ class Priorities:
 
     def set(self, step_id: int, priority: float) -> None:
         """Give a kept step its priority."""
-        self.of[step_id] = priority
         self.largest = max(self.largest, priority)
+        self.set_mass(step_id, priority**self.config.alpha)
+
+    def set_mass(self, step_id: int, mass: float) -> None:
+        """Give a kept step its `priority ** alpha`."""
+        self.masses[step_id] = mass
         self._holders[self._ticket(step_id)] = step_id
-        self._lottery.set(self._ticket(step_id), priority**self.config.alpha)
+        self._lottery.set(self._ticket(step_id), mass)
 
     def remove(self, step_id: int) -> None:
         """Forget an evicted step."""
-        del self.of[step_id]
+        del self.masses[step_id]
         self._lottery.set(self._ticket(step_id), 0.0)
 
     def update(self, step_ids: Sequence[int], values: Sequence[float]) -> None:
         """Of duplicates only the last counts, and evicted steps are ignored."""
         for step_id, value in dict(zip(step_ids, values, strict=True)).items():
-            if step_id in self.of:
+            if step_id in self.masses:
                 self.set(step_id, abs(value) + self.config.epsilon)
 
     def draw(self, n: int, generator: np.random.Generator) -> list[int]:
@@ -48,7 +53,7 @@ class Priorities:
 
     def weights(self, step_ids: Sequence[int], beta: float) -> Array:
         """`chance ** -beta` over its largest value. A step that cannot be drawn weighs 0."""
-        masses = [self.of[step_id] ** self.config.alpha for step_id in step_ids]
+        masses = [self.masses[step_id] for step_id in step_ids]
         smallest = self._lottery.smallest
         if self.config.normalize == "batch":
             smallest = min(filter(None, masses), default=0.0)

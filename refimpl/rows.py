@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from replayspec.refimpl.storage import Step, StoredEpisode
+from replayspec.refimpl.storage import Step, StoredEpisode, stack_times
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
+from replayspec.spec.exchange import Span
 from replayspec.spec.fields import Layout
 from replayspec.spec.tree import Array, KeyPath, Tree, map_tree, stack
 
@@ -56,6 +57,25 @@ def batch_of(config: BufferConfig, windows: Sequence[Window], weight: Array) -> 
         t=np.array([step.t for step in first], np.int64),
         env=np.array([step.episode.env for step in first], np.int64),
         extras=_column(config.extras, [step.extras for step in first]),
+    )
+
+
+def span_from(config: BufferConfig, steps: Sequence[Step]) -> Span:
+    """Consecutive steps of one env as they are stored, without stacks or windows."""
+    starts = {index: step for index, step in enumerate(steps) if step.t == step.episode.start}
+    first_frames = [
+        step.episode.frames[t] for step in starts.values() for t in stack_times(config, step.t)
+    ]
+    return Span(
+        action=stack([step.action for step in steps]),
+        reward=np.array([step.reward for step in steps], np.float32),
+        next_obs=stack([step.episode.frames[step.t + 1] for step in steps]),
+        terminated=np.array([step.terminated for step in steps], bool),
+        truncated=np.array([step.truncated for step in steps], bool),
+        extras=stack([step.extras for step in steps]),
+        starts=np.array(list(starts), np.int64),
+        t_starts=np.array([step.t for step in starts.values()], np.int64),
+        first_frames=_column(config.obs, first_frames),
     )
 
 

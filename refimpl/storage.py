@@ -1,13 +1,20 @@
 """What the reference keeps: for each env, episodes of steps and frames."""
 
 from collections import deque
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
-from replayspec.spec.tree import Tree, stack
+from replayspec.spec.exchange import EnvState
+from replayspec.spec.tree import Tree, stack, take
+
+
+def stack_times(config: BufferConfig, t: int) -> range:
+    """The `t` of each real frame in the stack that ends with frame `t`."""
+    return range(max(0, t - config.lookback), t + 1)
 
 
 @dataclass(eq=False, slots=True)
@@ -100,3 +107,26 @@ class Lane:
         episode.frames.pop(step.t - self.config.lookback, None)
         episode.start += 1
         return step
+
+    def state(self) -> EnvState:
+        """What this lane holds besides its steps."""
+        episode, frames = self.open_episode, None
+        if episode is not None and not self.steps:
+            frames = stack([episode.frames[t] for t in stack_times(self.config, episode.stop)])
+        return EnvState(
+            steps_added=self.steps_added,
+            episodes_begun=self.episodes_begun,
+            open_t=0 if episode is None else episode.stop,
+            open_frames=frames,
+            final_obs=self.final_obs,
+        )
+
+    def resume(self, state: EnvState) -> None:
+        """Take over the state of a lane that keeps no steps."""
+        state = deepcopy(state)
+        if state.open_t:
+            self.episodes_begun = state.episodes_begun - 1
+            times = stack_times(self.config, state.open_t)
+            self.begin_episode({t: take(state.open_frames, i) for i, t in enumerate(times)})
+        self.steps_added, self.episodes_begun = state.steps_added, state.episodes_begun
+        self.final_obs = state.final_obs

@@ -1,0 +1,39 @@
+"""Refusing a config that this machine cannot hold."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.errors import ConfigError
+from replayspec.spec.tree import leaves
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def step_bytes(config: BufferConfig) -> int:
+    """The size of one step's values: a frame, an action, the extras, a reward and two flags."""
+    layout = {"obs": config.obs, "action": config.action, "extras": config.extras}
+    return sum(field.nbytes for _, field in leaves(layout)) + 6
+
+
+@cache
+def machine_bytes() -> int:
+    """The physical memory, or the container's share of it."""
+    limits = [2**47]  # The address space, for Windows, which has no sysconf.
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # No such file, or it says "max".
+            limits.append(int(Path(path).read_bytes()))
+    return min(limits)
+
+
+def check_fits(config: BufferConfig, needed: int) -> None:
+    """Refuse now what would otherwise be killed hours later, as the buffer fills."""
+    if needed > machine_bytes():
+        raise ConfigError(
+            f"capacity: {config.capacity:,} steps need {needed:,} bytes, but this machine has "
+            f"{machine_bytes():,}. Lower the capacity, or declare smaller shapes or dtypes."
+        )
