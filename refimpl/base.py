@@ -1,19 +1,26 @@
 """What the reference and the tuned buffer share: everything that storage does not decide."""
 
+import io
+import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import IO, Any, ClassVar, Self
 
 from replayspec.refimpl import memory, merging
+from replayspec.refimpl.atomic import replacing
 from replayspec.refimpl.goals import GoalFunctions
+from replayspec.refimpl.progress import Report, counted, reporter, silence
+from replayspec.spec.checkpoint.format import Header
+from replayspec.spec.checkpoint.reader import Checkpoint, open_checkpoint
+from replayspec.spec.checkpoint.writer import write_checkpoint
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import ConfigError, EmptyBufferError, GapError, InputError
 from replayspec.spec.exchange import EnvState, SamplerState, Span
 from replayspec.spec.profile import BUFFER_FEATURES, Profile
 from replayspec.spec.protocol import GoalFunction
-from replayspec.spec.validation import checked_count, checked_envs, checked_episode
+from replayspec.spec.validation import checked_count, checked_envs, checked_episode, checked_path
 
 SPAN_BYTES = 1 << 21
 """Steps travel in spans of about this size, which stay in the cache and cost little memory."""
@@ -140,6 +147,73 @@ class BaseBuffer(ABC):
             kept = self._kept(env)
             for start in range(0, len(kept), length):
                 yield env, self._read(env, kept[start : start + length])
+
+    # Checkpoints
+
+    def save(self, path: str | os.PathLike[str], *, progress: bool | Report = False) -> None:
+        """Write a checkpoint to exactly `path`. An earlier one stays until this one is on disk.
+
+        `progress` is `True` for a bar, or a `function(steps_done, steps_in_all)`.
+        """
+        with reporter(progress, "Saving") as report, replacing(checked_path(path)) as file:
+            self._dump(file, report)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        compute_reward: GoalFunction | None = None,
+        compute_terminated: GoalFunction | None = None,
+        *,
+        progress: bool | Report = False,
+    ) -> Self:
+        """The buffer that either of our classes saved. A file holds no code, so pass that again."""
+        with reporter(progress, "Loading") as report, open_checkpoint(path) as checkpoint:
+            if checkpoint.header.uses_compute_terminated and compute_terminated is None:
+                raise ConfigError(f"{path} was saved with compute_terminated. Pass it to load too.")
+            try:
+                memory.check_fits(checkpoint.config, cls._bytes_needed(checkpoint.config))
+            except ConfigError as error:
+                raise checkpoint.archive.refusal(f"is too large to load here. {error}") from None
+            buffer = cls(checkpoint.config, compute_reward, compute_terminated)
+            buffer._restore(checkpoint, report)
+        return buffer
+
+    def __getstate__(self) -> dict[str, Any]:
+        file = io.BytesIO()
+        self._dump(file, silence)
+        functions = vars(self._goal_functions) if self._goal_functions else {}
+        return {"checkpoint": file.getvalue(), "functions": functions}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        checkpoint = Checkpoint(io.BytesIO(state["checkpoint"]), "The pickled buffer")
+        type(self).__init__(self, checkpoint.config, **state["functions"])
+        self._restore(checkpoint, silence)
+
+    def _dump(self, file: IO[bytes], report: Report) -> None:
+        functions = self._goal_functions
+        with self._lock:
+            sampler = self._sampler_state()
+            header = Header(
+                config=self.config,
+                generator=sampler.generator,
+                largest_priority=sampler.largest_priority,
+                uses_compute_terminated=bool(functions and functions.compute_terminated),
+            )
+            states = [self._env_state(env) for env in range(self.config.num_envs)]
+            write_checkpoint(file, header, states, counted(self._spans(), len(self), report))
+
+    def _restore(self, checkpoint: Checkpoint, report: Report) -> None:
+        header = checkpoint.header
+        with self._lock:
+            self._resume_sampler(
+                SamplerState(generator=header.generator, largest_priority=header.largest_priority)
+            )
+            for env, state in enumerate(checkpoint.states):
+                self._resume(env, state)
+            for env, span in counted(checkpoint.spans(), checkpoint.steps, report):
+                self._write(env, span)
+            self._close(checkpoint.closed_envs())
 
     # Checks that both buffers make
 

@@ -231,7 +231,8 @@ class ReferenceBuffer(BaseBuffer):
     def _draw_ids(self, n: int, oldest: list[int], counts: list[int]) -> list[int]:
         """Uniform draws from each env's `count` ids, which run on from its `oldest`."""
         ends = np.cumsum(counts)
-        places = self._generator.integers(ends[-1], size=n)
+        # Not `integers`, which keeps spare bits outside the four words that a checkpoint holds.
+        places = (self._generator.random(n) * ends[-1]).astype(np.int64)
         envs = np.searchsorted(ends, places, side="right")
         numbers = places - (ends - counts)[envs]
         ids: list[int] = (np.array(oldest)[envs] + numbers * self.config.num_envs).tolist()

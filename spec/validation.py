@@ -6,8 +6,10 @@ The arrays may share memory with the caller's, so a buffer copies what it keeps.
 
 import math
 import operator
+import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +22,8 @@ from replayspec.spec.tree import Array, Tree, leaves, take
 
 REWARD = Field(shape=(), dtype="float32")
 FLAG = Field(shape=(), dtype="bool")
+MAX_COUNT = 2**60
+"""No id or `t` comes near this, so sums of a few of them fit an int64."""
 
 
 class Steps(NamedTuple):
@@ -226,3 +230,10 @@ def checked_priorities(config: BufferConfig, step_ids: Any, values: Any) -> tupl
             "Pass one value for each."
         )
     return ids, numbers.reshape(-1)
+
+
+def checked_path(path: Any) -> Path:
+    """The name of a file."""
+    if not isinstance(path, str | bytes | os.PathLike) or "\0" in os.fsdecode(path):
+        raise InputError(f"path must be the name of a file, not {path!r}.")
+    return Path(os.fsdecode(path))
