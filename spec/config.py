@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import pydantic
 from pydantic import model_validator
 
-from replayspec.spec.errors import suggestion
+from replayspec.spec import spaces
+from replayspec.spec.errors import ConfigError, suggestion
 from replayspec.spec.fields import Field, Layout
 from replayspec.spec.model import Model
 from replayspec.spec.tree import KeyPath
@@ -79,6 +80,46 @@ class BufferConfig(Model):
     if TYPE_CHECKING:
         # Plain dicts are accepted wherever a field holds a model.
         def __init__(self, **settings: Any) -> None: ...
+
+    @classmethod
+    def from_env(cls, env: Any, capacity: int, **options: Any) -> Self:
+        """A config for a Gymnasium env or vector env. `options` add to what is read, or replace it.
+
+        With `stack`, an env that stacks frames itself is stored one frame a step, with its padding.
+        """
+        facts = spaces.describe(env)
+        settings = {
+            "capacity": capacity,
+            "num_envs": facts.num_envs,
+            "autoreset": "next_step" if facts.autoreset == "next_step" else None,
+            **options,
+        }
+        for part, space in (("obs", facts.observation_space), ("action", facts.action_space)):
+            if part not in options:
+                settings[part] = spaces.layout_of(space, part)
+        config = cls(**settings)
+        if config.stack is None or (theirs := spaces.own_stack(env)) is None:
+            return config
+        stack = {**theirs, **config.stack.model_dump(exclude_unset=True)}
+        if theirs["pad"] == "custom" or any(stack[key] != theirs[key] for key in theirs):
+            raise ConfigError(
+                f"stack: the env already builds stacks of {theirs['size']} frames, with "
+                f"{theirs['pad']} padding. Ask for the same, or leave stack out."
+            )
+        obs = config.obs if "obs" in options else config._frames_of(config.obs, stack["size"])
+        return config.replace(obs=obs, stack=stack)
+
+    def _frames_of(self, stacks: Layout, size: int, path: KeyPath = ()) -> Layout:
+        if isinstance(stacks, dict):
+            return {key: self._frames_of(part, size, (*path, key)) for key, part in stacks.items()}
+        if not self.is_stacked(path):
+            return stacks
+        if stacks.shape[:1] != (size,):
+            raise ConfigError(
+                f"stack: the env stacks {size} frames, but {'.'.join(('obs', *path))} has shape "
+                f"{stacks.shape}, which does not lead with them. Leave stack out."
+            )
+        return Field(shape=stacks.shape[1:], dtype=stacks.dtype)
 
     @property
     def env_capacity(self) -> int:
