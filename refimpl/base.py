@@ -11,6 +11,7 @@ from replayspec.refimpl import memory, merging
 from replayspec.refimpl.atomic import replacing
 from replayspec.refimpl.goals import GoalFunctions
 from replayspec.refimpl.progress import Report, counted, reporter, silence
+from replayspec.spec.batch import Batch
 from replayspec.spec.checkpoint.format import Header
 from replayspec.spec.checkpoint.reader import Checkpoint, open_checkpoint
 from replayspec.spec.checkpoint.writer import write_checkpoint
@@ -43,14 +44,37 @@ class BaseBuffer(ABC):
         self.config = config
         self._goal_functions = GoalFunctions.of(config, compute_reward, compute_terminated)
         self._lock = threading.RLock()
+        self._max_rows = memory.machine_bytes() // memory.row_bytes(config)
 
     @abstractmethod
     def __len__(self) -> int:
         """How many steps are kept."""
 
     @abstractmethod
+    def get(self, step_ids: Any) -> Batch:
+        """The rows of these steps, never relabelled."""
+
+    @abstractmethod
+    def episode(self, id: int) -> Episode:
+        """The kept steps of the episode with this `episode_id`."""
+
+    @abstractmethod
     def episodes(self) -> list[Episode]:
         """Every episode that has a kept step: env by env, oldest first."""
+
+    def episode_ids(self) -> list[int]:
+        """The ids of `episodes()`, without copying their steps."""
+        ids: list[int] = []
+        stride = self.config.num_envs
+        with self._lock:
+            for env in range(stride):
+                if kept := self._kept(env):
+                    ends = self.get([1 + number * stride + env for number in (kept[0], kept[-1])])
+                    ids += range(ends.episode_id[0], ends.episode_id[1] + 1, stride)
+        return ids
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} with {len(self):,} of {self.config.capacity:,} steps>"
 
     # The primitives from which extend, update, save, load, pickle and deepcopy follow. The caller
     # holds the lock and passes only valid arguments. See `spec.exchange` for the records.
@@ -221,7 +245,15 @@ class BaseBuffer(ABC):
         count = checked_count("n", n)
         if len(self) == 0:
             raise EmptyBufferError("The buffer is empty. Add a step before you sample.")
+        self._check_rows(count)
         return count
+
+    def _check_rows(self, rows: int) -> None:
+        if rows > self._max_rows:
+            raise InputError(
+                f"n asks for {rows:,} rows, which need {rows * memory.row_bytes(self.config):,} "
+                f"bytes, but this machine has {memory.machine_bytes():,}. Draw fewer."
+            )
 
     def _checked_sequence(self, length: Any, burn_in: Any) -> tuple[int, int]:
         if self.config.hindsight:

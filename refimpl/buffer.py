@@ -148,7 +148,8 @@ class ReferenceBuffer(BaseBuffer):
     # Reading
 
     def __len__(self) -> int:
-        return len(self._steps)
+        with self._lock:
+            return len(self._steps)
 
     def sample(self, n: int, beta: float | None = None) -> Batch:
         """Draw `n` rows independently. `beta` overrides the config's."""
@@ -181,7 +182,9 @@ class ReferenceBuffer(BaseBuffer):
         length, burn_in = self._checked_sequence(length, burn_in)
         beta = validation.checked_beta(self.config, beta)
         with self._lock:
-            drawn = self._draw(self._checked_draws(n))
+            n = self._checked_draws(n)
+            self._check_rows(n * (burn_in + length))
+            drawn = self._draw(n)
             offsets = range(-burn_in, length)
             grid = [[step.episode.steps.get(step.t + k) for k in offsets] for step in drawn]
             rows = self._rows([step for line in grid for step in line if step])

@@ -18,6 +18,16 @@ def step_bytes(config: BufferConfig) -> int:
     return sum(field.nbytes for _, field in leaves(layout)) + 6
 
 
+def row_bytes(config: BufferConfig) -> int:
+    """The size of one row of a batch."""
+    frames = sum(
+        field.nbytes * (config.lookback + 1 if config.is_stacked(path) else 1)
+        for path, field in leaves(config.obs)
+    )
+    others = sum(field.nbytes for _, field in leaves({"a": config.action, "e": config.extras}))
+    return 2 * frames + others + 46  # Three floats, two flags and four integers.
+
+
 @cache
 def machine_bytes() -> int:
     """The physical memory, or the container's share of it."""

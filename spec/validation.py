@@ -7,6 +7,7 @@ The arrays may share memory with the caller's, so a buffer copies what it keeps.
 import math
 import operator
 import os
+import reprlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -18,12 +19,14 @@ from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import ConfigError, InputError, suggestion
 from replayspec.spec.fields import Field, Layout
-from replayspec.spec.tree import Array, Tree, leaves, take
+from replayspec.spec.tree import Array, Tree, take
 
 REWARD = Field(shape=(), dtype="float32")
 FLAG = Field(shape=(), dtype="bool")
 MAX_COUNT = 2**60
 """No id or `t` comes near this, so sums of a few of them fit an int64."""
+MAX_PRIORITY = float(np.finfo(np.float32).max)
+"""Up to this, no power or sum of priorities overflows a float64."""
 
 
 class Steps(NamedTuple):
@@ -40,10 +43,14 @@ class Steps(NamedTuple):
 
 
 def _as_array(name: str, value: Any) -> Array:
+    if type(value) is np.ndarray:
+        return value
     try:
-        return np.asarray(value.detach() if hasattr(value, "detach") else value)
+        if hasattr(value, "detach"):  # A tensor. NumPy has no bfloat16, but float32 holds it.
+            value = value.detach().float() if "bfloat16" in str(value.dtype) else value.detach()
+        return np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"{name} is not a regular array on the CPU: {error}") from error
+        raise InputError(f"{name} must be a regular array on the CPU. {error}") from error
 
 
 def cast(name: str, value: Any, dtype: str) -> Array:
@@ -52,7 +59,12 @@ def cast(name: str, value: Any, dtype: str) -> Array:
     if array.dtype == dtype:
         return array
     if array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must hold {dtype} numbers, but got {type(value).__name__}.")
+        raise InputError(f"{name} must hold {dtype} numbers, but is {reprlib.repr(value)}.")
+    if dtype == "uint64" and isinstance(value, list | tuple):
+        # NumPy reads a list that mixes integers below and above 2**63 as floats, and rounds them.
+        exact = np.array(value, object)
+        if all(isinstance(number, int | np.integer) and number >= 0 for number in exact.flat):
+            return exact.astype(dtype)
     with np.errstate(invalid="ignore", over="ignore"):
         result = array.astype(dtype)
         if result.dtype.kind == "f":
@@ -93,12 +105,13 @@ def _branches(name: str, value: Any, layout: dict[str, Layout]) -> Mapping[str, 
         raise InputError(
             f"{name} must be a dict with the keys {list(layout)}, not {type(value).__name__}."
         )
-    for key in value:
+    keys = value.keys()  # A TensorDict iterates over its rows instead.
+    for key in keys:
         if key not in layout:
             fix = suggestion(str(key), layout) if layout else f"Declare it in the config's {name}."
             raise InputError(f"{name} has the unknown key {key!r}. {fix}")
     for key in layout:
-        if key not in value:
+        if key not in keys:
             raise InputError(f"{name} lacks the key {key!r}. Pass it, or drop it from the config.")
     return value
 
@@ -119,6 +132,8 @@ def checked_count(name: str, value: Any, minimum: int = 1) -> int:
         raise InputError(f"{name} must be a whole number, not {value!r}.") from None
     if count < minimum:
         raise InputError(f"{name} must be at least {minimum}, not {count}.")
+    if count > MAX_COUNT:
+        raise InputError(f"{name} must be at most {MAX_COUNT:,}.")
     return count
 
 
@@ -127,7 +142,8 @@ def checked_ids(name: str, ids: Any) -> Array:
     array = _as_array(name, ids)
     if array.size and array.dtype.kind not in "iu":
         # A mask would pass as the ids 0 and 1, and float32 rounds an id to its neighbour's.
-        raise InputError(f"{name} must hold integers, not {array.dtype}.")
+        fix = "Pass numpy.flatnonzero(mask)" if array.dtype == bool else "Keep them as int64"
+        raise InputError(f"{name} must hold integers, not {array.dtype}. {fix}.")
     return cast(name, array, "int64").reshape(-1)
 
 
@@ -167,7 +183,7 @@ def checked_episode(config: BufferConfig, episode: Episode) -> Episode:
     """An episode to append, with exactly the earlier frames that this config's stacks need."""
     if not isinstance(episode, Episode):
         raise InputError(f"episode must be an Episode, not {type(episode).__name__}.")
-    length = cast("episode.rewards", episode.rewards, "float32").size
+    length = _rows_of("episode.rewards", episode.rewards, REWARD)
     if length == 0:
         raise InputError("episode has no steps. Leave it out.")
     t_start = checked_count("episode.t_start", episode.t_start, minimum=0)
@@ -191,14 +207,23 @@ def _earlier_frames(config: BufferConfig, frames: Tree | None, t_start: int) -> 
     needed = min(t_start, config.lookback)
     if needed == 0:
         return None
-    given = 0 if frames is None else len(next(leaves(frames))[1])
+    name = "episode.earlier_frames"
+    given = 0 if frames is None else _rows_of(name, frames, config.obs)
     if given < needed:
         raise InputError(
             f"An episode starts at t={t_start}, so its stacks need {needed} earlier frames, but "
             f"the source has {given}. Use a source that stacks at least as many frames."
         )
-    frames = checked_tree("episode.earlier_frames", frames, config.obs, given)
+    frames = checked_tree(name, frames, config.obs, given)
     return take(frames, slice(given - needed, None))
+
+
+def _rows_of(name: str, value: Any, layout: Layout) -> int:
+    """The length of the first field's first axis."""
+    if isinstance(layout, dict):
+        key = next(iter(layout))
+        return _rows_of(f"{name}.{key}", _branches(name, value, layout)[key], layout[key])
+    return len(np.atleast_1d(_as_array(name, value)))
 
 
 def checked_beta(config: BufferConfig, beta: Any) -> float:
@@ -220,13 +245,16 @@ def checked_priorities(config: BufferConfig, step_ids: Any, values: Any) -> tupl
     if config.priority is None:
         raise ConfigError("update_priorities needs priorities. Set the config's priority.")
     ids, numbers = checked_ids("step_ids", step_ids), cast("values", values, "float64")
-    # Within float32's range, no power or sum of priorities overflows a float64.
-    finite("values", cast("values", numbers, "float32"))
+    if not np.abs(numbers).max(initial=0) <= MAX_PRIORITY:
+        largest = np.abs(finite("values", numbers)).max()
+        raise InputError(f"values reaches {largest}, past {MAX_PRIORITY:.1e}. Clip or scale them.")
     if numbers.ndim == 0:
         return ids, np.full(len(ids), numbers)
-    if numbers.size != len(ids):
+    id_shape = _as_array("step_ids", step_ids).shape
+    grids = {tuple(size for size in shape if size != 1) for shape in (id_shape, numbers.shape)}
+    if numbers.size != len(ids) or len(grids - {(len(ids),)}) > 1:  # The latter: one is transposed.
         raise InputError(
-            f"values has shape {numbers.shape}, but there are {len(ids)} step_ids. "
+            f"values has shape {numbers.shape}, but step_ids has shape {id_shape}. "
             "Pass one value for each."
         )
     return ids, numbers.reshape(-1)

@@ -125,8 +125,9 @@ class Checkpoint:
                 next_t = self._follow(span, next_t)
                 steps_left -= len(span)
                 episodes_left -= len(span.starts)
+                require(episodes_left >= 0, f"env {env} has more episodes than it claims")
                 yield env, span
-            require(episodes_left == 0, f"env {env} has the wrong number of episodes")
+            require(episodes_left == 0, f"env {env} has fewer episodes than it claims")
             if self.envs["steps_kept"][env]:
                 require(self.envs["open_t"][env] in (0, next_t), f"env {env} has the wrong open_t")
         require(rest is None, "it has more steps than it claims")

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from replayspec.cli.inspect import inspect
 from replayspec.spec.errors import ReplayError
 from replayspec.spec.text import printable
 
@@ -13,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(inspect)
 
 
 @app.callback()
