@@ -1,11 +1,13 @@
 """`Batch`: the rows that a buffer returns."""
 
-from collections.abc import Iterator, KeysView
+from collections.abc import Callable, Iterable, Iterator, KeysView, Sequence
 from typing import Any
 
 import numpy as np
 
-from replayspec.spec.tree import Array, Tree, map_tree, take
+from replayspec.spec.errors import InputError
+from replayspec.spec.tree import Array, Tree, leaves, map_tree, take
+from replayspec.spec.validation import checked_count
 
 
 class Batch:
@@ -51,7 +53,12 @@ class Batch:
         return key in self.__dict__
 
     def __len__(self) -> int:
-        return len(self.reward)
+        # In a single row, only a scalar such as the reward shows that the first axis is gone.
+        for _, leaf in leaves(self.__dict__.get("reward", self.__dict__)):
+            if np.ndim(leaf) == 0:
+                raise TypeError("A single row has no length. Slice the batch to keep its axis.")
+            return len(leaf)
+        return 0
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
@@ -62,13 +69,55 @@ class Batch:
         return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
-        shapes = map_tree(lambda leaf: f"{leaf.dtype}{list(np.shape(leaf))}", self.__dict__)
-        return f"Batch({shapes})"
+        def outline(leaf: Any) -> str:
+            return f"{getattr(leaf, 'dtype', type(leaf).__name__)}{list(np.shape(leaf))}"
+
+        return f"Batch({map_tree(outline, self.__dict__)})"
+
+    def map(self, function: Callable[[Any], Any]) -> "Batch":
+        """A batch of `function(array)` for every array, as in `batch.map(torch.from_numpy)`."""
+        return Batch(**map_tree(function, self.__dict__))
+
+    def split(self, size: int) -> list["Batch"]:
+        """Views of `size` rows each, in order. The last holds what is left."""
+        size = checked_count("size", size)
+        # An empty batch gives one empty part, from which `concatenate` still learns the layout.
+        return [self[start : start + size] for start in range(0, max(len(self), 1), size)]
+
+    @staticmethod
+    def concatenate(batches: Iterable["Batch"]) -> "Batch":
+        """The rows of batches that share one layout, in order and in new memory."""
+        batches = list(batches)
+        if not batches or not all(isinstance(batch, Batch) for batch in batches):
+            raise InputError("batches must be a list of at least one Batch.")
+        return Batch(**joined("batches", [batch.__dict__ for batch in batches]))
 
     def to_dict(self) -> dict[str, Tree]:
         """The fields as nested plain dicts. The arrays are not copied."""
-        return {key: map_tree(lambda leaf: leaf, tree) for key, tree in self.__dict__.items()}
+        return self.map(lambda leaf: leaf).__dict__
 
     def to_list_of_dicts(self) -> list[dict[str, Tree]]:
         """One nested plain dict for each row."""
         return [row.to_dict() for row in self]
+
+
+def joined(name: str, trees: Sequence[Tree], path: str = "") -> Tree:
+    """Concatenate trees, and refuse any difference in layout, which NumPy would drop or cast."""
+
+    def layout(tree: Tree) -> object:
+        if isinstance(tree, dict):
+            return tree.keys()
+        if getattr(tree, "ndim", 0) == 0:
+            raise InputError(f"{name} must hold arrays with a first axis, but {path} has none.")
+        return tree.dtype, tree.shape[1:]
+
+    first = layout(trees[0])
+    for index, tree in enumerate(trees):
+        if layout(tree) != first:
+            raise InputError(
+                f"{name} must share one layout, but {name}[{index}]{path} has {layout(tree)} "
+                f"and {name}[0]{path} has {first}."
+            )
+    if isinstance(trees[0], dict):
+        return {key: joined(name, [t[key] for t in trees], f"{path}.{key}") for key in trees[0]}
+    return np.concatenate(trees)

@@ -32,3 +32,8 @@ class Episode:
 
     def __len__(self) -> int:
         return len(self.rewards)
+
+    @property
+    def done(self) -> bool:
+        """Whether the last step carries a flag."""
+        return bool(self.terminated or self.truncated)

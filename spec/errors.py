@@ -36,6 +36,10 @@ class CheckpointError(ReplayError, ValueError):
     """A file is not a whole checkpoint that this release can read."""
 
 
+class CollectorStateError(ReplayError, RuntimeError):
+    """A collector was never reset, lost track of its env, or is closed."""
+
+
 class MissingExtraError(ReplayError, ImportError):
     """An optional dependency is not installed."""
 

@@ -4,7 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from replayspec.refimpl.advantages import gae as gae
+    from replayspec.refimpl.bootstrap import add_bootstrap_step as add_bootstrap_step
+    from replayspec.refimpl.bootstrap import drop_last_steps as drop_last_steps
+    from replayspec.refimpl.bootstrap import remove_bootstrap_step as remove_bootstrap_step
     from replayspec.refimpl.buffer import ReferenceBuffer as ReferenceBuffer
+    from replayspec.refimpl.collect_stats import CollectStats as CollectStats
+    from replayspec.refimpl.collector import Collector as Collector
+    from replayspec.refimpl.padding import pad_episodes as pad_episodes
+    from replayspec.refimpl.padding import unpad_episodes as unpad_episodes
     from replayspec.spec.batch import Batch as Batch
     from replayspec.spec.config import BufferConfig as BufferConfig
     from replayspec.spec.episode import Episode as Episode
@@ -16,11 +24,19 @@ if TYPE_CHECKING:
 _HOMES = {
     "Batch": "spec.batch",
     "BufferConfig": "spec.config",
+    "CollectStats": "refimpl.collect_stats",
+    "Collector": "refimpl.collector",
     "Episode": "spec.episode",
     "Profile": "spec.profile",
     "ReferenceBuffer": "refimpl.buffer",
     "ReplayError": "spec.errors",
     "Unsupported": "spec.errors",
+    "add_bootstrap_step": "refimpl.bootstrap",
+    "drop_last_steps": "refimpl.bootstrap",
+    "gae": "refimpl.advantages",
+    "pad_episodes": "refimpl.padding",
+    "remove_bootstrap_step": "refimpl.bootstrap",
+    "unpad_episodes": "refimpl.padding",
 }
 __all__ = list(_HOMES)
 
