@@ -45,6 +45,9 @@ class Archive:
         except _ZIP_ERRORS:
             raise self._not_a_zip(start) from None
         entries = self._zip.infolist()
+        # zipfile takes the last directory that it finds. In a file cut short, that could be data.
+        if min((entry.header_offset for entry in entries), default=0) != 0:
+            raise self._not_a_zip(start)
         self._unread = {entry.filename: entry for entry in entries}
         if HEADER not in self._unread:
             self.require(not start.endswith(HEADER.encode()), "its directory lacks the header")
