@@ -81,6 +81,8 @@ def _new_folder(dataset_id: str) -> Path:
             f"The dataset {dataset_id} exists, in {folder}. Choose another name or version, or "
             "remove it with minari.delete_dataset."
         )
+    if not folder.is_absolute():  # Minari 0.6 would fail after writing every episode.
+        raise InputError("MINARI_DATASETS_PATH is relative, but Minari needs it absolute to write.")
     return folder
 
 

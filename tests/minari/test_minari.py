@@ -134,6 +134,13 @@ def test_a_failed_export_leaves_nothing(root, arguments, error, message):
     assert not list(root.iterdir())
 
 
+def test_a_relative_root_is_refused_at_once(root, monkeypatch):
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "datasets")
+    with pytest.raises(InputError, match="MINARI_DATASETS_PATH is relative"):
+        to_minari(mixed(ReferenceBuffer), NAME)
+
+
 def test_an_existing_dataset_is_not_replaced():
     foreign([{}])
     with pytest.raises(InputError, match="exists"):
