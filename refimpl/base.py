@@ -207,12 +207,15 @@ class BaseBuffer(ABC):
         file = io.BytesIO()
         self._dump(file, silence)
         functions = vars(self._goal_functions) if self._goal_functions else {}
-        return {"checkpoint": file.getvalue(), "functions": functions}
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        del public["config"]  # What remains was set by the caller, or by a subclass.
+        return {"checkpoint": file.getvalue(), "functions": functions, "attributes": public}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         checkpoint = Checkpoint(io.BytesIO(state["checkpoint"]), "The pickled buffer")
         type(self).__init__(self, checkpoint.config, **state["functions"])
         self._restore(checkpoint, silence)
+        vars(self).update(state["attributes"])
 
     def _dump(self, file: IO[bytes], report: Report) -> None:
         functions = self._goal_functions

@@ -95,6 +95,12 @@ def test_a_copy_shares_nothing(cls, duplicate):
     assert plain(buffer.episodes()) == before
 
 
+def test_attributes_that_the_caller_set_are_copied(cls):
+    buffer = cls(config())
+    buffer.name = "demonstrations"
+    assert pickle.loads(pickle.dumps(buffer)).name == "demonstrations"
+
+
 class Agent:
     def __init__(self, cls):
         self.scale, self.buffer = 1, cls(CONFIGS["hindsight"].replace(n_step=1), self.reward)
