@@ -1,1 +1,6 @@
-"""`Buffer`, the tuned twin of the reference."""
+"""`Buffer`, the tuned implementation. `store.py` explains how it keeps steps."""
+
+from replayspec.spec.errors import needs_extra
+
+with needs_extra("fast", "Buffer"):
+    import numba  # noqa: F401

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from replayspec.fast.buffer import Buffer as Buffer
     from replayspec.refimpl.advantages import gae as gae
     from replayspec.refimpl.bootstrap import add_bootstrap_step as add_bootstrap_step
     from replayspec.refimpl.bootstrap import drop_last_steps as drop_last_steps
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that training never imports the suite, nor the suite numba.
 _HOMES = {
     "Batch": "spec.batch",
+    "Buffer": "fast.buffer",
     "BufferConfig": "spec.config",
     "CollectStats": "refimpl.collect_stats",
     "Collector": "refimpl.collector",

@@ -1,0 +1,141 @@
+"""Between the caller's nested values and the flat tuples of arrays that kernels take."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from operator import itemgetter
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from replayspec.fast.gathering import FIRST_LEAF
+from replayspec.fast.store import fields_of
+from replayspec.spec.batch import Batch
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.fields import Layout
+from replayspec.spec.tree import Array, Tree, leaves
+
+Flat: TypeAlias = tuple[Any, ...]
+Nester: TypeAlias = Callable[[Sequence[Any]], Tree]
+_SCALARS = ("int64", "int64", "float32", "int64", "int64", "float32", "float32", "bool", "bool")
+_WEIGHT = 2
+_REMEMBERED_SHAPES = 64
+
+
+def _nester(layout: Layout, places: Iterator[int]) -> Nester:
+    """A function that gives the layout's tree, with leaves taken from the next `places`."""
+    if not isinstance(layout, dict):
+        return itemgetter(next(places))
+    parts = [(key, _nester(part, places)) for key, part in layout.items()]
+
+    def nest(flat: Sequence[Any]) -> Tree:
+        tree = {}
+        for key, part in parts:
+            tree[key] = part(flat)
+        return tree
+
+    return nest
+
+
+def _flattener(layout: Layout) -> Callable[[Any], Flat]:
+    """A function that gives a tree's leaves, or raises `KeyError` unless it is plainly right."""
+    if not isinstance(layout, dict):
+        return lambda leaf: (leaf,)
+    parts = [(key, _flattener(part)) for key, part in layout.items()]
+    is_shallow = len(layout) > 1 and not any(isinstance(part, dict) for part in layout.values())
+    pick = itemgetter(*layout) if is_shallow else None
+
+    def flatten(tree: Any) -> Flat:
+        if type(tree) is not dict or len(tree) != len(parts):
+            raise KeyError
+        if pick:
+            return pick(tree)  # type: ignore[no-any-return]
+        flat: Flat = ()
+        for key, part in parts:
+            flat += part(tree[key])
+        return flat
+
+    return flatten
+
+
+class StepColumns:
+    """Steps as they are stored: frames, actions, extras, rewards and the two flags."""
+
+    def __init__(self, config: BufferConfig) -> None:
+        parts, places = (config.obs, config.action, config.extras), count()
+        self.nest_frames, self.nest_action, self.nest_extras = (_nester(p, places) for p in parts)
+        self.flat_frames, self._flat_action, self._flat_extras = map(_flattener, parts)
+        self.is_flat = not (config.extras or any(isinstance(part, dict) for part in parts[:2]))
+        """Whether a step's values are its leaves already."""
+        self._fields = [(field.shape, np.dtype(field.dtype)) for field in fields_of(config)]
+        self._frame_fields = self._fields[: len(list(leaves(config.obs)))]
+        self._episode_fields = self._fields[len(self._frame_fields) : -2]
+
+    def flatten(self, frames: Tree, action: Tree, extras: Tree, *rest: Any) -> Flat:
+        """The leaves of these parts of a step, then `rest`."""
+        extras = self._flat_extras({} if extras is None else extras)
+        return (*self.flat_frames(frames), *self._flat_action(action), *extras, *rest)
+
+    def for_frames(self, length: int) -> Flat:
+        """New columns for frames."""
+        return tuple([np.empty((length, *shape), dtype) for shape, dtype in self._frame_fields])
+
+    def for_span(self, length: int) -> Flat:
+        """New columns for whole steps."""
+        return tuple([np.empty((length, *shape), dtype) for shape, dtype in self._fields])
+
+    def for_episode(self, length: int) -> Flat:
+        """New columns for steps with one more frame, and no flags."""
+        others = [np.empty((length, *shape), dtype) for shape, dtype in self._episode_fields]
+        return (*self.for_frames(length + 1), *others)
+
+
+class BatchColumns:
+    """Rows as they are returned, in the order that `gathering.Columns` describes."""
+
+    def __init__(self, config: BufferConfig) -> None:
+        parts, places = (config.obs, config.obs, config.action, config.extras), count(FIRST_LEAF)
+        self._obs, self._next_obs, self._action, self._extras = (_nester(p, places) for p in parts)
+        frames = [
+            ((config.lookback + 1,) * config.is_stacked(path) + field.shape, field.dtype)
+            for path, field in leaves(config.obs)
+        ]
+        others = [(field.shape, field.dtype) for field in fields_of(config)[len(frames) : -3]]
+        columns = [*(((), dtype) for dtype in _SCALARS), *frames, *frames, *others]
+        self._row_shapes = [shape for shape, _ in columns]
+        self._dtypes = [np.dtype(dtype) for _, dtype in columns]
+        self._shapes: dict[tuple[int, ...], list[Any]] = {}
+
+    def allocate(self, *leading: int) -> Flat:
+        """New columns with these leading axes. `weight` has only the first."""
+        shapes = self._shapes.get(leading)
+        if shapes is None:
+            if len(self._shapes) == _REMEMBERED_SHAPES:
+                self._shapes.clear()
+            shapes = self._shapes[leading] = [leading + shape for shape in self._row_shapes]
+            shapes[_WEIGHT] = leading[:1]
+        return tuple(map(np.empty, shapes, self._dtypes))
+
+    def batch(self, columns: Sequence[Array]) -> Batch:
+        """The batch with these columns."""
+        batch = object.__new__(Batch)  # Keyword arguments would build the dict twice.
+        batch.__dict__ = {
+            "obs": self._obs(columns),
+            "action": self._action(columns),
+            "reward": columns[5],
+            "next_obs": self._next_obs(columns),
+            "terminated": columns[7],
+            "truncated": columns[8],
+            "discount": columns[6],
+            "weight": columns[_WEIGHT],
+            "step_id": columns[0],
+            "episode_id": columns[3],
+            "t": columns[4],
+            "env": columns[1],
+            "extras": self._extras(columns),
+        }
+        return batch
+
+
+def contiguous(arrays: Flat) -> Flat:
+    """The arrays as kernels can read them, copied only if need be."""
+    return tuple(map(np.ascontiguousarray, arrays))

@@ -1,0 +1,180 @@
+"""Kernels that copy runs of one lane's steps in and out: for episodes, merging and checkpoints.
+
+Their columns are tuples of contiguous arrays, in the order of `fields`.
+"""
+
+from typing import Any, NamedTuple
+
+from replayspec.fast import lanes, sumtree
+from replayspec.fast.compiling import Kernel, compiled
+from replayspec.fast.memory import copy
+from replayspec.fast.objects import bytes_of, item
+from replayspec.fast.store import NO_SLOT, TERMINATED_AT, TRUNCATED_AT, Doubles, Integers, Store
+
+_BLOCK_BYTES = 1 << 14
+"""Rows are turned into columns, and back, in blocks that stay in the fastest cache."""
+
+
+class Outline(NamedTuple):
+    """The parts of a `Span` that are not fields. `mass` is empty if priorities do not travel."""
+
+    starts: Integers
+    t_starts: Integers
+    mass: Doubles
+
+
+@Kernel
+def write_span(
+    store: Store, env: int, count: int, columns: object, first_frames: object, outline: Outline
+) -> None:
+    """Append `count` steps. Slots for the first frames are reserved."""
+    settings, starts, fields = store.settings, outline.starts, store.fields
+    first_number, done, frame = store.lanes[env].added, 0, 0
+    for episode in range(len(starts) + 1):
+        stop = starts[episode] if episode < len(starts) else count
+        _write_steps(store, env, columns, done, stop)
+        if episode == len(starts):
+            break
+        done, slot, t_start = stop, NO_SLOT, outline.t_starts[episode]
+        lanes.release_slots(store, env)
+        for _ in range(min(t_start, settings.lookback) + 1):
+            slot = lanes.take_slot(store, slot)
+            for leaf in range(settings.frame_fields):
+                nbytes = fields[leaf].nbytes
+                to = slot * settings.frame_bytes + fields[leaf].offset
+                source = bytes_of(item(first_frames, leaf))
+                copy(store.first_frames, to, source, frame * nbytes, nbytes)
+            frame += 1
+        lanes.begin_episode(store, env, slot, t_start)
+    if settings.levels:
+        _write_masses(store, env, first_number, count, outline.mass)
+
+
+@compiled
+def _block(store: Store, env: int, number: int, wanted: int) -> Any:
+    """How many of the wanted rows from step `number` on are adjacent, and make one block."""
+    settings = store.settings
+    to_ring_end = settings.ring - (number - store.lanes[env].lap) % settings.ring
+    return min(wanted, to_ring_end, 1 + _BLOCK_BYTES // settings.row_bytes)
+
+
+@compiled
+def _write_steps(store: Store, env: int, columns: object, start: int, stop: int) -> None:
+    settings, lane, fields, rows = store.settings, store.lanes[env], store.fields, store.rows
+    row_bytes = settings.row_bytes
+    while start < stop:
+        count = _block(store, env, lane.added, stop - start)
+        row = lanes.row_of(store, env, lane.added)
+        for leaf in range(len(fields)):
+            column, nbytes = bytes_of(item(columns, leaf)), fields[leaf].nbytes
+            to = row + fields[leaf].offset + (leaf < settings.frame_fields) * settings.frame_at
+            for step in range(count):
+                copy(rows, to + step * row_bytes, column, (start + step) * nbytes, nbytes)
+        for step in range(count):
+            lanes.keep_row(store, env, row + step * row_bytes)
+        start += count
+
+
+@compiled
+def _write_masses(store: Store, env: int, first_number: int, count: int, masses: Doubles) -> None:
+    nodes, new_mass = store.nodes, store.tally.largest_priority**store.settings.alpha
+    for start in range(max(0, count - store.settings.env_capacity), count, len(nodes)):
+        part = min(len(nodes), count - start)
+        for index in range(part):
+            nodes[index] = leaf = sumtree.leaf_of(store, env, first_number + start + index)
+            store.tree[leaf] = masses[start + index] if len(masses) else new_mass
+        sumtree.refresh(store, part)
+
+
+@compiled
+def _read_steps(
+    store: Store, env: int, number: int, count: int, columns: object, width: int, skip: int
+) -> None:
+    """Fill the first `width` columns. Those of frames are filled from their item `skip` on."""
+    settings, fields, rows = store.settings, store.fields, store.rows
+    row_bytes, start = settings.row_bytes, 0
+    while start < count:
+        part = _block(store, env, number + start, count - start)
+        row = lanes.row_of(store, env, number + start)
+        for leaf in range(width):
+            column, nbytes = bytes_of(item(columns, leaf)), fields[leaf].nbytes
+            is_frame = leaf < settings.frame_fields
+            at = row + fields[leaf].offset + is_frame * settings.frame_at
+            to = (start + is_frame * skip) * nbytes
+            for step in range(part):
+                copy(column, to + step * nbytes, rows, at + step * row_bytes, nbytes)
+        start += part
+
+
+@compiled
+def _read_frames(
+    store: Store, env: int, episode: Any, number: int, count: int, columns: object, to: int
+) -> None:
+    """Copy the `count` frames that end with the `obs` of step `number`, to items from `to` on."""
+    for index in range(count):
+        frame = lanes.frame_before(store, env, episode, number - count + 1 + index)
+        frames, at = lanes.frame_memory(store, frame)
+        for leaf in range(store.settings.frame_fields):
+            offset, nbytes = store.fields[leaf].offset, store.fields[leaf].nbytes
+            copy(bytes_of(item(columns, leaf)), (to + index) * nbytes, frames, at + offset, nbytes)
+
+
+@Kernel
+def read_span(
+    store: Store, env: int, number: int, count: int, columns: object, outline: Outline
+) -> int:
+    """Copy out kept steps, and return how many episodes start among them."""
+    _read_steps(store, env, number, count, columns, len(store.fields), 0)
+    for index in range(len(outline.mass)):
+        outline.mass[index] = store.tree[sumtree.leaf_of(store, env, number + index)]
+    index = episodes = 0
+    while index < count:
+        episode = lanes.episode_at(store, lanes.row_of(store, env, number + index))
+        if number + index == max(episode.first, store.lanes[env].oldest):
+            outline.starts[episodes] = index
+            outline.t_starts[episodes] = episode.t_first + number + index - episode.first
+            episodes += 1
+        index = episode.stop - number
+    return episodes
+
+
+@Kernel
+def read_first_frames(
+    store: Store, env: int, number: int, outline: Outline, columns: object
+) -> None:
+    """Copy out the stack of each step `number + start`, which is kept or comes next."""
+    lane, to = store.lanes[env], 0
+    for index in range(len(outline.starts)):
+        step = number + outline.starts[index]
+        episode = store.episodes[lane.open_slot]
+        if step < lane.added:
+            episode = lanes.episode_at(store, lanes.row_of(store, env, step))
+        count = min(outline.t_starts[index], store.settings.lookback) + 1
+        _read_frames(store, env, episode, step, count, columns, to)
+        to += count
+
+
+@Kernel
+def find_episode(store: Store, env: int, episode_number: int) -> tuple[int, int, int, bool, bool]:
+    """The first number, length, `t_start` and flags of an episode's kept steps, or all zeros."""
+    lane, rows = store.lanes[env], store.rows
+    if lane.oldest_episode <= episode_number < lane.episodes_begun:
+        episode = store.episodes[store.slots[lanes.slot_index(store, env, episode_number)]]
+        first = max(episode.first, lane.oldest)
+        if first < episode.stop:
+            last = lanes.row_of(store, env, episode.stop - 1)
+            terminated, truncated = rows[last + TERMINATED_AT] != 0, rows[last + TRUNCATED_AT] != 0
+            t_start = episode.t_first + first - episode.first
+            return first, episode.stop - first, t_start, terminated, truncated
+    return 0, 0, 0, False, False
+
+
+@Kernel
+def read_episode(
+    store: Store, env: int, number: int, columns: object, earlier: int, earlier_frames: object
+) -> None:
+    """Copy out an episode from its kept step `number` on, without flags, and frames before it."""
+    episode = lanes.episode_at(store, lanes.row_of(store, env, number))
+    _read_frames(store, env, episode, number - 1, earlier, earlier_frames, 0)
+    _read_frames(store, env, episode, number, 1, columns, 0)
+    _read_steps(store, env, number, episode.stop - number, columns, len(store.fields) - 2, 1)

@@ -1,0 +1,250 @@
+"""Everything that a `Buffer` holds, in flat arrays that any kernel can read.
+
+Each env has a *lane*: a ring of rows, one a step, so that a draw touches few cache lines.
+
+    | slot | reward | terminated | truncated | action | extras | next_obs |
+
+A step's `obs` ends the row before it, so each frame is stored once. An episode's first frame has
+no such row. It lives in the episode's *slot*, in a pool that grows with the number of episodes,
+next to a record from which ids, `t`, windows and sequences follow at once.
+
+A ring is a little longer than the env's capacity. It keeps the frames that the oldest step's stack
+needs, and one spare row, into which `add` copies its input before it decides to keep it.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numba.np.numpy_support import from_dtype
+
+from replayspec.fast.memory import CACHE_LINE
+from replayspec.fast.objects import BYTES, code_of, types
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.fields import Field
+from replayspec.spec.tree import Array, leaves
+from replayspec.spec.validation import FLAG, REWARD
+
+SLOT_AT, REWARD_AT, TERMINATED_AT, TRUNCATED_AT = 0, 4, 8, 9
+"""Where a row's fixed parts start."""
+ZERO_ROW = 0
+"""The offset of a row that stays zero, from which padding is copied."""
+NO_SLOT = 0
+BRANCHES = 8
+"""The children of a node of the priority tree fill one cache line."""
+CHUNK = 32
+"""Rows are planned, then copied, this many at a time."""
+STRATEGIES = ("future", "final", "episode")
+
+Bytes = Annotated[Array, BYTES]
+Flags = Annotated[Array, types.boolean[::1]]
+Singles = Annotated[Array, types.float32[::1]]
+Doubles = Annotated[Array, types.float64[::1]]
+Integers = Annotated[Array, types.int64[::1]]
+
+
+def record(integers: str, floats: str = "", *others: Any) -> tuple[np.dtype[Any], Any]:
+    """A structured dtype with these members, and its numba type."""
+    members = [(name, "i8") for name in integers.split()] + [(n, "f8") for n in floats.split()]
+    dtype = np.dtype([*members, *others], align=True)
+    return dtype, from_dtype(dtype)
+
+
+SETTINGS, _Settings = record(
+    "num_envs env_capacity ring row_bytes frame_at frame_bytes frame_fields n_step lookback "
+    "pads_zeros refuses_gaps drops_resets levels normalizes_batch strategy achieved desired "
+    "array_type int_type bool_type",
+    "alpha epsilon probability",
+)
+TALLY, _Tally = record(
+    "kept "  # Steps, over all envs.
+    "free_slots "
+    "released "  # The first of the slots that were given back, which are linked by `earlier`.
+    "unused",  # The first slot that was never taken.
+    "largest_priority",
+)
+LANE, _Lane = record(
+    "oldest added "  # The kept steps have the numbers in range(oldest, added).
+    "lap "  # The number of the step that is, or will next be, in the ring's first row.
+    "oldest_episode episodes_begun "  # The episodes in this range hold slots.
+    "open_slot expects_reset "
+    "fate draws_from draws_below"  # Scratch for one call.
+)
+EPISODE, _Episode = record(
+    "number "
+    "first stop "  # Its steps, evicted ones too, have the numbers in range(first, stop).
+    "t_first "
+    "earlier"  # The slot with the frame before, if the episode came with `t_first` above 0.
+)
+FIELD, _Field = record(
+    "offset "  # Within the frame for an observation, or else within the row.
+    "nbytes code "
+    "depth "  # How many frames a sampled row shows.
+    "ndim",
+    "",
+    ("shape", "i8", (16,)),
+)
+SCALAR, _Scalar = record("type code")
+
+
+class Store(NamedTuple):
+    """A buffer's arrays. Only the two of the pool ever change size."""
+
+    settings: Annotated[Any, _Settings]
+    tally: Annotated[Any, _Tally]
+    fields: Annotated[Any, _Field[::1]]
+    """One for each of `fields_of(config)`."""
+    lanes: Annotated[Array, _Lane[::1]]
+    rows: Bytes
+    episodes: Annotated[Array, _Episode[::1]]
+    """The pool's records, by slot."""
+    first_frames: Bytes
+    """The pool's frames, by slot."""
+    slots: Annotated[Array, types.int32[::1]]
+    """For each env, a ring that gives an episode's slot by its number."""
+    final_frames: Bytes
+    """For each env, the frame that marks an expected reset-only row."""
+    powers: Doubles
+    """`gamma ** k`."""
+    generator: Annotated[Array, types.uint64[::1]]
+    tree: Doubles
+    """See `sumtree.py`."""
+    level_starts: Integers
+    scalars: Annotated[Array, _Scalar[::1]]
+    """The scalar types whose value a kernel can read."""
+    # The rest is scratch for one call.
+    incoming: Bytes
+    listed: Integers
+    sources: Integers
+    nodes: Integers
+    rests: Doubles
+    word: Bytes
+
+
+def fields_of(config: BufferConfig) -> list[Field]:
+    """A step's arrays, in the order in which kernels take them."""
+    parts = (config.obs, config.action, config.extras, REWARD, FLAG, FLAG)
+    return [field for part in parts for _, field in leaves(part)]
+
+
+def bytes_needed(config: BufferConfig) -> int:
+    """The size of a full store, without the pool."""
+    row_bytes = TRUNCATED_AT + 1 + sum(field.nbytes for field in fields_of(config)[:-3])
+    index_bytes = 4 + (11 if config.priority else 0)
+    rows = _ring(config) + 3  # With a first, an incoming and a final frame.
+    return config.num_envs * (rows * (row_bytes + index_bytes) + LANE.itemsize)
+
+
+def new_store(config: BufferConfig) -> Store:
+    """An empty store. The system backs its large arrays with memory only as they fill."""
+    num_envs = config.num_envs
+    fields, level_starts = _field_table(config), _level_starts(config)
+    settings = _settings(config, fields, len(level_starts) - 1)
+    frame_bytes, n_step = int(settings["frame_bytes"]), int(settings["n_step"])
+    scalars = [float, *(np.dtype(character).type for character in "df?lqihbLQIHBe")]
+    return Store(
+        settings=settings,
+        tally=np.array((0, 0, NO_SLOT, NO_SLOT + 1, 1.0), TALLY),
+        fields=fields,
+        lanes=np.zeros(num_envs, LANE),
+        rows=np.zeros((1 + num_envs * _ring(config)) * int(settings["row_bytes"]), np.uint8),
+        episodes=np.zeros(1, EPISODE),
+        first_frames=np.zeros(0, np.uint8),
+        slots=np.zeros(num_envs * (config.env_capacity + 1), np.int32),
+        final_frames=np.zeros(num_envs * frame_bytes if config.autoreset else 0, np.uint8),
+        powers=config.gamma ** np.arange(n_step + 1.0),
+        generator=np.array(np.random.SFC64(config.seed).state["state"]["state"], np.uint64),
+        tree=_aligned_zeros(2 * level_starts[-1] - level_starts[1] if config.priority else 0),
+        level_starts=np.array(level_starts, np.int64),
+        scalars=np.array([(id(scalar), code_of(scalar)) for scalar in scalars], SCALAR),
+        incoming=np.zeros(num_envs * frame_bytes, np.uint8),
+        listed=np.zeros(num_envs, np.int64),
+        sources=np.zeros(CHUNK * (2 * config.lookback + 3), np.int64),
+        nodes=np.zeros(max(num_envs, 256), np.int64),
+        rests=np.zeros(256),
+        word=np.zeros(8, np.uint8),
+    )
+
+
+def reserve_slots(store: Store, count: int) -> None:
+    """Grow the pool until `count` slots are free. It doubles, but by at most 3% of the rows."""
+    missing, size = count - int(store.tally["free_slots"]), len(store.episodes)
+    if missing > 0:
+        more = max(missing, min(size, len(store.slots) // 32))
+        if size + more > 2**31:
+            raise MemoryError("A Buffer holds at most 2**31 episodes.")
+        # In place, which the system can do without a copy. No view of the pool outlives a kernel.
+        frame_bytes = int(store.settings["frame_bytes"])
+        store.first_frames.resize((size + more) * frame_bytes, refcheck=False)
+        store.episodes.resize(size + more, refcheck=False)
+        store.tally["free_slots"] += more
+
+
+def _ring(config: BufferConfig) -> int:
+    return config.env_capacity + config.lookback + 2
+
+
+def _field_table(config: BufferConfig) -> Array:
+    fields = fields_of(config)
+    depths = [config.lookback + 1 if config.is_stacked(p) else 1 for p, _ in leaves(config.obs)]
+    sizes = [field.nbytes for field in fields]
+    table = np.zeros(len(fields), FIELD)
+    table["nbytes"], table["depth"][: len(depths)] = sizes, depths
+    table["offset"] = [
+        *np.cumsum([0, *sizes[: len(depths) - 1]]),
+        *np.cumsum([TRUNCATED_AT + 1, *sizes[len(depths) : -4]]),
+        *(REWARD_AT, TERMINATED_AT, TRUNCATED_AT),
+    ]
+    for index, field in enumerate(fields):
+        table["code"][index], table["ndim"][index] = code_of(field.dtype), len(field.shape)
+        table["shape"][index, : len(field.shape)] = field.shape
+    return table
+
+
+def _settings(config: BufferConfig, fields: Array, levels: int) -> Array:
+    paths = [path for path, _ in leaves(config.obs)]
+    frame_bytes = fields["nbytes"][: len(paths)].sum()
+    row_bytes = REWARD_AT + fields["nbytes"].sum()
+    values = {
+        "num_envs": config.num_envs,
+        "env_capacity": config.env_capacity,
+        "ring": _ring(config),
+        "row_bytes": row_bytes,
+        "frame_at": row_bytes - frame_bytes,
+        "frame_bytes": frame_bytes,
+        "frame_fields": len(paths),
+        "n_step": min(config.n_step, config.env_capacity),
+        "lookback": config.lookback,
+        "pads_zeros": config.stack is not None and config.stack.pad == "zeros",
+        "refuses_gaps": config.on_gap == "refuse",
+        "drops_resets": config.autoreset == "next_step",
+        "levels": levels,
+        "array_type": id(np.ndarray),
+        "int_type": id(int),
+        "bool_type": id(bool),
+    }
+    if priority := config.priority:
+        values["alpha"], values["epsilon"] = priority.alpha, priority.epsilon
+        values["normalizes_batch"] = priority.normalize == "batch"
+    if hindsight := config.hindsight:
+        values["strategy"] = STRATEGIES.index(hindsight.strategy)
+        values["probability"] = hindsight.probability
+        values["achieved"] = paths.index(("achieved_goal",))
+        values["desired"] = paths.index(("desired_goal",))
+    return np.array(tuple(values.get(name, 0) for name in SETTINGS.names or ()), SETTINGS)
+
+
+def _level_starts(config: BufferConfig) -> list[int]:
+    """Where each level of the tree starts, from the leaves to the root, and where the last ends."""
+    starts, nodes = [0], config.env_capacity * config.num_envs
+    if config.priority:
+        while nodes > 1 or len(starts) == 1:
+            nodes = -(-nodes // BRANCHES)
+            starts.append(starts[-1] + nodes * BRANCHES)
+        starts.append(starts[-1] + BRANCHES)
+    return starts
+
+
+def _aligned_zeros(count: int) -> Array:
+    padded = np.zeros(count + CACHE_LINE // 8)
+    skip = -padded.ctypes.data % CACHE_LINE // 8
+    return padded[skip : skip + count]

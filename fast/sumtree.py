@@ -1,0 +1,94 @@
+"""The priority tree: each step's mass, `priority ** alpha`, under sums and minima.
+
+`tree` holds the sums level by level from the leaves up, then the minima of every level but the
+leaves. A node is recomputed from its children and never adjusted, so nothing drifts. Batches go
+through the tree a level at a time, which lets their cache misses overlap.
+"""
+
+import math
+from typing import Any
+
+from replayspec.fast.compiling import compiled, inlined
+from replayspec.fast.memory import prefetch
+from replayspec.fast.store import BRANCHES, Store
+from replayspec.spec.tree import Array
+
+
+@inlined
+def leaf_of(store: Store, env: int, number: int) -> Any:
+    """A kept step's leaf. Steps that are added together are neighbours."""
+    return number % store.settings.env_capacity * store.settings.num_envs + env
+
+
+@inlined
+def total_mass(store: Store) -> Any:
+    """The sum of all masses."""
+    return store.tree[store.level_starts[store.settings.levels - 1]]
+
+
+@inlined
+def smallest_mass(store: Store) -> Any:
+    """The smallest mass above 0."""
+    return store.tree[len(store.tree) - BRANCHES]
+
+
+@compiled
+def refresh(store: Store, count: int) -> None:
+    """Recompute the ancestors of the leaves in `nodes[:count]`."""
+    tree, starts, nodes, levels = store.tree, store.level_starts, store.nodes, store.settings.levels
+    to_minima = starts[levels] - starts[1]
+    for level in range(1, levels):
+        below, here = starts[level - 1], starts[level]
+        width = (here - below) // BRANCHES
+        if count >= width:
+            count = width
+            for index in range(width):
+                nodes[index] = index * BRANCHES
+        minima_below = below + to_minima if level > 1 else below
+        changed, previous = 0, -1
+        for index in range(count):
+            node = nodes[index] // BRANCHES
+            if node != previous:
+                tree[here + node] = _sum(tree[below + node * BRANCHES :])
+                tree[here + to_minima + node] = _smallest(tree[minima_below + node * BRANCHES :])
+                nodes[changed] = previous = node
+                changed += 1
+        count = changed
+
+
+@inlined
+def _sum(m: Array) -> Any:
+    return ((m[0] + m[1]) + (m[2] + m[3])) + ((m[4] + m[5]) + (m[6] + m[7]))
+
+
+@inlined
+def _smallest(masses: Array) -> Any:
+    smallest = math.inf
+    for child in range(BRANCHES):
+        mass = masses[child] if masses[child] > 0 else math.inf
+        smallest = mass if mass < smallest else smallest
+    return smallest
+
+
+@compiled
+def descend(store: Store, count: int) -> None:
+    """Put in `nodes[:count]` the leaves that lie `rests[:count]` into the total mass."""
+    tree, starts, nodes, rests = store.tree, store.level_starts, store.nodes, store.rests
+    for index in range(count):
+        nodes[index] = 0
+    for level in range(store.settings.levels - 2, -1, -1):
+        here, below = starts[level], starts[max(level - 1, 0)]
+        for index in range(count):
+            first = nodes[index] * BRANCHES
+            masses, rest = tree[here + first :], rests[index]
+            child, passed, running = 0, 0.0, 0.0
+            for sibling in range(BRANCHES - 1):
+                running += masses[sibling]
+                child += running <= rest
+                passed = running if running <= rest else passed
+            while masses[child] == 0 and child > 0:  # Rounding led past the last mass.
+                child -= 1
+                passed = 0.0
+            nodes[index], rests[index] = first + child, rest - passed
+            if level > 0:
+                prefetch(tree, below + (first + child) * BRANCHES)

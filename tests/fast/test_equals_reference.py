@@ -1,0 +1,185 @@
+"""A state machine makes the same calls on `Buffer` and the reference, and compares every read."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from replayspec import Buffer, ReferenceBuffer, ReplayError
+from replayspec.spec.tree import map_tree
+from tests.buffers.support import GOAL_OBS, PAIR, SCALAR, config, distance_reward, filled, plain
+
+BYTES = {"shape": [3], "dtype": "uint8"}
+WIDE = {"shape": [5, 61], "dtype": "int16"}
+NESTED = {"state": {"wide": WIDE, "flag": {"shape": [], "dtype": "bool"}}, "bytes": BYTES}
+SEEDS = st.integers(0, 2**16)
+
+
+@st.composite
+def configs(draw):
+    def one_of(*values):
+        return draw(st.sampled_from(values))
+
+    obs, num_envs = one_of(SCALAR, WIDE, NESTED, GOAL_OBS), one_of(1, 2, 3)
+    stack = {"size": one_of(1, 2, 4), "pad": one_of("repeat", "zeros")}
+    priority = {
+        "alpha": one_of(0, 0.6, 2),
+        "epsilon": one_of(0, 1e-6),
+        "normalize": one_of("buffer", "batch"),
+    }
+    return config(
+        capacity=num_envs * one_of(1, 2, 3, 5, 11, 30) + one_of(0, num_envs - 1),
+        num_envs=num_envs,
+        obs=obs,
+        action=one_of(SCALAR, {"move": PAIR, "jump": BYTES}),
+        extras=one_of({}, {"cost": PAIR}),
+        gamma=one_of(0.5, 0.75, 1),
+        n_step=one_of(1, 2, 3, 100),
+        stack=one_of(None, stack, {**stack, "keys": ["state"]} if "state" in obs else stack),
+        priority=one_of(None, priority),
+        hindsight=one_of(None, {"probability": 0}) if obs is GOAL_OBS else None,
+        on_gap=one_of("refuse", "close"),
+        autoreset=one_of(None, "next_step"),
+    )
+
+
+def outcome(call, buffer):
+    try:
+        return plain(call(buffer))
+    except ReplayError as error:
+        return type(error), str(error)
+
+
+class Twins(RuleBasedStateMachine):
+    @initialize(settings=configs())
+    def create(self, settings):
+        self.config = settings
+        self.functions = (distance_reward,) if settings.hindsight else ()
+        self.ours = Buffer(settings, *self.functions)
+        self.reference = ReferenceBuffer(settings, *self.functions)
+        self.positions = 1000 * np.arange(settings.num_envs)
+        self.play(seed=0, steps=3, end_chance=0.2)
+
+    def both(self, call):
+        assert outcome(call, self.ours) == outcome(call, self.reference)
+
+    def kept_ids(self):
+        lanes = self.reference._lanes
+        return [step.id for lane in lanes for step in lane.steps]
+
+    @rule(seed=SEEDS, steps=st.integers(1, 15), end_chance=st.sampled_from([0, 0.1, 0.3, 1]))
+    def play(self, seed, steps, end_chance):
+        random, layout = np.random.default_rng(seed), self.config
+        for _ in range(steps):
+            some = random.random() < 0.3
+            envs = np.arange(layout.num_envs)
+            if some:
+                envs = random.permutation(envs)[: random.integers(len(envs) + 1)]
+            numbers = self.positions[envs] + 5 * (random.random(len(envs)) < 0.03)
+            flags = random.random((2, len(envs))) < end_chance
+            step = filled(layout.obs, numbers), filled(layout.action, numbers), numbers / 4
+            step += (filled(layout.obs, numbers + 1), *flags)
+            options = {"envs": envs if some else None, "extras": filled(layout.extras, numbers)}
+            ours, expected = (
+                outcome(lambda buffer: buffer.add(*step, **options), each)  # noqa: B023
+                for each in (self.ours, self.reference)
+            )
+            assert ours == expected
+            if expected is None:  # After an end, the next row may look like a reset-only one.
+                jumps = flags.any(axis=0) & (random.random(len(envs)) < 0.5)
+                self.positions[envs] = numbers + 1 + 9 * jumps
+
+    @rule(envs=st.sampled_from([None, [0], [1], []]))
+    def end_episodes(self, envs):
+        self.both(lambda buffer: buffer.end_episodes(envs))
+
+    @rule()
+    def clear(self):
+        self.both(lambda buffer: buffer.clear())
+
+    @rule(seed=SEEDS, count=st.sampled_from([1, 5, 300]))
+    def update_priorities(self, seed, count):
+        random = np.random.default_rng(seed)
+        newest = max(self.kept_ids(), default=1)
+        ids = random.integers(max(0, newest - 40), newest + 2, count)
+        if random.random() < 0.8 and self.kept_ids():
+            ids = random.choice(self.kept_ids(), count)
+        values = random.choice([0, 1e-8, -0.5, 3, 1e8], count) * random.random(count)
+        self.both(lambda buffer: buffer.update_priorities(ids, values))
+
+    @precondition(lambda self: len(self.reference))
+    @rule(index=SEEDS, env=st.integers(0, 2), t_start=st.sampled_from([0, 1, 2, 50]))
+    def extend(self, index, env, t_start):
+        episodes = self.reference.episodes()
+        earlier = filled(self.config.obs, np.arange(4))
+        episode = replace(episodes[index % len(episodes)], t_start=t_start, earlier_frames=earlier)
+        self.both(lambda buffer: buffer.extend(episode, env))
+
+    @rule(from_reference=st.booleans())
+    def update(self, from_reference):
+        source = copy.deepcopy(self.reference if from_reference else self.ours)
+        self.both(lambda buffer: buffer.update(source))
+
+    @rule()
+    def reload(self):
+        self.ours = copy.deepcopy(self.ours)
+
+    @rule(n=st.sampled_from([1, 7, 70]))
+    def sample(self, n):
+        if self.can_draw():
+            batch = self.ours.sample(n)
+            assert plain(batch) == plain(self.reference.get(batch.step_id))
+            assert (batch.weight > 0).all()
+            for episode in self.ours.sample_episodes(2):
+                assert plain(episode) == plain(self.reference.episode(episode.id))
+
+    @precondition(lambda self: not self.config.hindsight)
+    @rule(length=st.integers(1, 6), burn_in=st.integers(0, 3))
+    def sample_sequences(self, length, burn_in):
+        if not self.can_draw():
+            return
+        rows = self.ours.sample_sequences(5, length, burn_in).to_dict()
+        mask, weight = rows.pop("mask"), rows.pop("weight")
+        drawn = self.reference.get(rows["step_id"][:, burn_in])
+        assert plain(weight) == plain(drawn.weight)
+        ts = drawn.t[:, None] + np.arange(-burn_in, length)
+        episodes = [self.reference.episode(id) for id in drawn.episode_id]
+        kept = [[0 <= t - e.t_start < len(e) for t in line] for e, line in zip(episodes, ts)]  # noqa: B905
+        assert mask.tolist() == kept
+        ids = drawn.step_id[:, None] + np.arange(-burn_in, length) * self.config.num_envs
+        expected = self.reference.get(ids[mask]).to_dict()
+        del expected["weight"]
+        assert plain(map_tree(lambda column: column[mask], rows)) == plain(expected)
+        map_tree(lambda column: np.testing.assert_equal(column[~mask], 0), rows)
+
+    def can_draw(self):
+        try:
+            self.reference.sample(1)
+        except ReplayError:
+            self.both(lambda buffer: buffer.sample(1))
+            return False
+        return True
+
+    @rule(id=st.integers(-2, 40))
+    def look_up(self, id):
+        self.both(lambda buffer: buffer.get([id]))
+        self.both(lambda buffer: buffer.episode(id))
+
+    @invariant()
+    def hold_the_same(self):
+        ids = self.kept_ids()
+        self.both(lambda buffer: (len(buffer), buffer.get(ids), buffer.episodes()))
+
+
+TestTwins = Twins.TestCase
+TestTwins.settings = settings(
+    max_examples=60,
+    stateful_step_count=25,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
