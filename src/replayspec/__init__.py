@@ -4,6 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from replayspec.conformance.api import check as check
+    from replayspec.conformance.api import replay as replay
+    from replayspec.conformance.pytest_entry import conformance_tests as conformance_tests
+    from replayspec.conformance.report import Report as Report
     from replayspec.fast.buffer import Buffer as Buffer
     from replayspec.refimpl.advantages import gae as gae
     from replayspec.refimpl.bootstrap import add_bootstrap_step as add_bootstrap_step
@@ -32,12 +36,16 @@ _HOMES = {
     "Profile": "spec.profile",
     "ReferenceBuffer": "refimpl.buffer",
     "ReplayError": "spec.errors",
+    "Report": "conformance.report",
     "Unsupported": "spec.errors",
     "add_bootstrap_step": "refimpl.bootstrap",
+    "check": "conformance.api",
+    "conformance_tests": "conformance.pytest_entry",
     "drop_last_steps": "refimpl.bootstrap",
     "gae": "refimpl.advantages",
     "pad_episodes": "refimpl.padding",
     "remove_bootstrap_step": "refimpl.bootstrap",
+    "replay": "conformance.api",
     "unpad_episodes": "refimpl.padding",
 }
 __all__ = list(_HOMES)

@@ -4,7 +4,10 @@ import sys
 
 import typer
 
+from replayspec.cli.check import check
+from replayspec.cli.init import init
 from replayspec.cli.inspect import inspect
+from replayspec.cli.listing import list_all
 from replayspec.spec.errors import ReplayError
 from replayspec.spec.text import printable
 
@@ -14,12 +17,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(check)
+app.command()(init)
+app.command("list")(list_all)
 app.command()(inspect)
-
-
-@app.callback()
-def _root() -> None:
-    pass
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Checking a buffer: histories, the ledger of what they fed, and the judges."""

@@ -1,0 +1,104 @@
+"""Reading what a backend returned into flat arrays of known shapes."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from replayspec.conformance.buffers.values import Codebook, Part
+from replayspec.spec.profile import Profile
+from replayspec.spec.tree import Array, KeyPath
+
+Columns: TypeAlias = dict[KeyPath, Array]
+"""Each returned array by its path, such as `("obs", "pixels")` or `("reward",)`."""
+
+_OPTIONAL = ("truncated", "discount", "weight", "step_id", "episode_id", "t", "env")
+_INTEGERS = ("step_id", "episode_id")
+
+
+class Malformed(Exception):
+    """A result lacks a field, or has one in the wrong shape."""
+
+    def __init__(self, message: str, *, missing: bool = False, about_stack: bool = False) -> None:
+        super().__init__(message)
+        self.missing, self.about_stack = missing, about_stack
+
+
+def lookup(result: Any, key: str) -> Any:
+    """A field of a mapping or of an object, or `None`."""
+    if isinstance(result, Mapping) or hasattr(result, "keys"):
+        return result[key] if key in result.keys() else None  # noqa: SIM118
+    return getattr(result, key, None)
+
+
+def column(result: Any, path: KeyPath, shape: tuple[int, ...] | None) -> Array:
+    """The array at `path`. It is not copied, so that sharing shows."""
+    name, value = ".".join(path), result
+    for key in path:
+        if (value := lookup(value, key)) is None:
+            kind = type(result).__name__
+            raise Malformed(f"returned a {kind} without {name}. Return that field.", missing=True)
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise Malformed(f"returned {name} that is no regular array: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise Malformed(f"returned {name} as {type(value).__name__}. Return an array of numbers.")
+    if shape is not None and array.shape != shape:
+        fix = " Drop the last axis." if array.shape == (*shape, 1) else ""
+        raise Malformed(f"returned {name} in the shape {array.shape}, not {shape}.{fix}")
+    return array
+
+
+def read_batch(result: Any, codebook: Codebook, profile: Profile, lead: tuple[int, ...]) -> Columns:
+    """The fields of a batch whose arrays lead with `lead`: `(n,)`, or `(n, length)`."""
+    config = codebook.config
+    required = {"reward", "terminated"}
+    required |= {"mask"} if len(lead) > 1 else set()
+    required |= {"discount"} if config.n_step > 1 else set()
+    required |= {"episode_id", "t"} if "episode_ids" in profile.features else set()
+    required |= {"step_id"} if config.priority else set()
+    required |= {"weight"} if config.priority and profile.weights else set()
+
+    columns = {}
+    for name, parts in (("action", codebook.action), ("extras", codebook.extras)):
+        for part in parts:
+            path = (name, *part.path)
+            columns[path] = column(result, path, (*lead, *part.field.shape))
+    for name in ("obs", "next_obs"):
+        for part in codebook.obs:
+            columns[name, *part.path] = _frames(result, name, part, codebook, lead)
+    for name in ("reward", "terminated", "mask", *_OPTIONAL):
+        if name in required or (name in _OPTIONAL and lookup(result, name) is not None):
+            array = columns[name,] = column(result, (name,), lead[:1] if name == "weight" else lead)
+            if name in _INTEGERS and array.dtype.kind not in "iu":
+                raise Malformed(f"returned {name} as {array.dtype}. Return integers.")
+    return columns
+
+
+def _frames(result: Any, name: str, part: Part, codebook: Codebook, lead: tuple[int, ...]) -> Array:
+    stack = codebook.config.stack
+    shape = (*lead, *([stack.size] if stack and part.stacked else []), *part.field.shape)
+    try:
+        return column(result, (name, *part.path), shape)
+    except Malformed as error:
+        error.about_stack = stack is not None and not error.missing
+        raise
+
+
+def as_declared(array: Array, part: Part) -> Array:
+    """The array in its field's dtype, so that a wrong dtype is judged once and not again."""
+    with np.errstate(all="ignore"):
+        return array.astype(part.field.dtype, copy=False)
+
+
+def row_keys(columns: Columns, rows: int) -> list[bytes]:
+    """Each row's bytes, but for its weight, which may depend on the rest of the batch."""
+    flat = [
+        np.ascontiguousarray(array).reshape(rows, -1).view(np.uint8)
+        for path, array in columns.items()
+        if path != ("weight",)
+    ]
+    joined = np.concatenate(flat, axis=1)
+    keys: list[bytes] = joined.view(f"V{joined.shape[1]}").ravel().tolist()
+    return keys

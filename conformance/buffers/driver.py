@@ -1,0 +1,135 @@
+"""Making the calls on one backend, and watching the arrays that cross them."""
+
+import random
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from replayspec.conformance.buffers.columns import Columns, Malformed
+from replayspec.conformance.buffers.evidence import Evidence
+from replayspec.conformance.buffers.history import History
+from replayspec.conformance.guard import CallFailed
+from replayspec.spec.tree import Array, leaves, map_tree
+
+_RESULTS_WATCHED = 8
+_SCRIBBLE = 77
+
+
+class Stopped(Exception):
+    """The trial cannot go on. The evidence says why."""
+
+    def __init__(self, cause: CallFailed | Malformed, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class Driver:
+    """Calls a backend, and its twin if it has one."""
+
+    def __init__(self, evidence: Evidence, history: History) -> None:
+        self._evidence, self._history = evidence, history
+        self.backend: Any = None
+        self.twin: Any = None
+        """A second buffer that gets the same calls."""
+        self.twin_agreed: list[bool] = []
+        """For each read, whether the twin returned the same."""
+        self.last_method = ""
+        self._watched: deque[tuple[str, Columns, list[bytes]]] = deque(maxlen=_RESULTS_WATCHED)
+
+    def guarded(self, method: str, function: Callable[[], Any]) -> Any:
+        """Run `function`, which calls that method of a backend."""
+        evidence, self.last_method = self._evidence, method
+        before = _global_generators() if self._history.twin else None
+
+        def attempt() -> Any:
+            try:
+                return function()
+            except Malformed as error:
+                return error
+
+        try:
+            result = evidence.docket.guard.call(method, attempt)
+        except CallFailed as error:
+            evidence.stop(error.mishap, method, str(error))
+            raise Stopped(error, str(error)) from None
+        if isinstance(result, Malformed):
+            message = f"{method} {result}"
+            evidence.stop(
+                "malformed", method, message, "STACK-shape" if result.about_stack else None
+            )
+            raise Stopped(result, message)
+        evidence.completed(method)
+        if before is not None and before != _global_generators():
+            message = f"{method} used or reseeded a global random generator."
+            evidence.fail("SAMPLE-own-generator", None, message, "its state unchanged", "changed")
+        evidence.met("SAMPLE-own-generator", before and method == "sample")
+        return result
+
+    def write(self, method: str, *arguments: Any, **keywords: Any) -> None:
+        """Call a method whose result does not matter."""
+        given = {**{f"argument {i + 1}": each for i, each in enumerate(arguments)}, **keywords}
+        for backend in filter(lambda each: each is not None, (self.backend, self.twin)):
+            self._write(backend, method, given, len(arguments))
+
+    def _write(self, backend: Any, method: str, given: dict[str, Any], positional: int) -> None:
+        ours = map_tree(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, given)
+        arrays = {path: leaf for path, leaf in leaves(ours) if isinstance(leaf, np.ndarray)}
+        items = list(ours.items())
+        arguments, keywords = [value for _, value in items[:positional]], dict(items[positional:])
+        self.guarded(method, lambda: getattr(backend, method)(*arguments, **keywords))
+
+        after = dict(leaves(ours))
+        for path, original in leaves(given):
+            if path in arrays and not _same(after.get(path), original):
+                message = f"{method} changed the caller's {'.'.join(path)}."
+                self._evidence.fail("STORE-arguments-intact", None, message, "unchanged", "changed")
+        self._evidence.met("STORE-arguments-intact", arrays)
+        if self._history.scribble == "arguments":
+            self._scribble(list(arrays.values()), "scribbled_arguments")
+
+    def read(self, method: str, call: Callable[[Any], list[Columns]], watch: bool) -> list[Columns]:
+        """What `call` reads from the backend. With `watch`, later changes to it are noticed."""
+        results: list[Columns] = self.guarded(method, lambda: call(self.backend))
+        copies = [{path: array.copy() for path, array in each.items()} for each in results]
+        if self._history.scribble == "results":
+            self._scribble([a for each in results for a in each.values()], "scribbled_results")
+        elif watch:
+            self._watched += [(method, each, _snapshot(each)) for each in results[:2]]
+        if self.twin is not None:
+            theirs = self.guarded(method, lambda: call(self.twin))
+            self.twin_agreed.append(list(map(_snapshot, theirs)) == list(map(_snapshot, copies)))
+        return copies
+
+    def judge_earlier_results(self) -> None:
+        """What earlier reads returned must not have changed."""
+        for method, columns, snapshot in self._watched:
+            for (path, array), before in zip(columns.items(), snapshot, strict=True):
+                if array.tobytes() != before:
+                    message = (
+                        f"A later call changed the {'.'.join(path)} that {method} had returned."
+                    )
+                    self._evidence.fail(
+                        "SAMPLE-stable-batches", None, message, "unchanged", "changed"
+                    )
+        self._evidence.met("SAMPLE-stable-batches", len(self._watched) > 1)
+
+    def _scribble(self, arrays: list[Array], event: str) -> None:
+        self._evidence.ledger.note(event)
+        for array in arrays:
+            if array.flags.writeable:
+                array[...] = ~array if array.dtype == bool else _SCRIBBLE
+
+
+def _same(value: Any, original: Array) -> bool:
+    return isinstance(value, np.ndarray) and np.array_equal(value, original)
+
+
+def _snapshot(columns: Columns) -> list[bytes]:
+    return [array.tobytes() for array in columns.values()]
+
+
+def _global_generators() -> tuple[Any, ...]:
+    state: Any = np.random.get_state()
+    return random.getstate(), state[1].tobytes(), state[2]

@@ -1,0 +1,212 @@
+"""A history: a config and a list of calls, as data.
+
+Calls hold no values, since the ledger numbers every frame. Any call can be removed and the rest
+still makes sense: one that is not valid when its turn comes is skipped.
+"""
+
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+import pydantic
+from pydantic import NonNegativeInt, PositiveInt, model_serializer, model_validator
+
+from replayspec.conformance.subject import Case, Scope
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.model import Model
+from replayspec.spec.profile import OPTIONS, options_of
+from replayspec.spec.rules.rule import Rule
+
+FLAGS = {".": (False, False), "T": (True, False), "X": (False, True), "B": (True, True)}
+"""How a step ends, as (terminated, truncated): it goes on, Terminates, is cut off (X), or Both."""
+
+
+class _Call(Model):
+    call: str
+
+    @model_serializer(mode="wrap")
+    def _keep_kind(self, dump: Any) -> Any:
+        return {"call": self.call, **dump(self)}  # Even when defaults are left out.
+
+
+class Add(_Call):
+    """`steps` adds, of which the last ends as `ends` says for each env. All that, `times` over."""
+
+    call: Literal["add"] = "add"
+    steps: PositiveInt = 1
+    ends: str = pydantic.Field(pattern=r"^[.TXB]+$")
+    envs: tuple[NonNegativeInt, ...] | None = None
+    times: PositiveInt = 1
+
+
+class Cut(_Call):
+    """`end_episodes`."""
+
+    call: Literal["cut"] = "cut"
+    envs: tuple[NonNegativeInt, ...] | None = None
+
+
+class Clear(_Call):
+    """`clear`."""
+
+    call: Literal["clear"] = "clear"
+
+
+class Sample(_Call):
+    """One batch of `n` rows or, without `n`, batches until every likely row has been seen."""
+
+    call: Literal["sample"] = "sample"
+    n: PositiveInt | None = None
+    beta: float | None = None
+
+
+class Sequences(_Call):
+    """`sample_sequences`, until every likely step has been drawn."""
+
+    call: Literal["sequences"] = "sequences"
+    length: PositiveInt
+    burn_in: NonNegativeInt = 0
+
+
+class Episodes(_Call):
+    """`episodes()`, and `episode(id)` for the ids that have been seen."""
+
+    call: Literal["episodes"] = "episodes"
+
+
+class Measure(_Call):
+    """Draw that many rows, or sequences, and test how often each came."""
+
+    call: Literal["measure"] = "measure"
+    draws: PositiveInt
+    sequences: bool = False
+
+
+class Prioritize(_Call):
+    """`update_priorities`. Place 0 is the oldest kept step, and -1 the latest to be evicted."""
+
+    call: Literal["prioritize"] = "prioritize"
+    places: tuple[int, ...]
+    values: tuple[float, ...]
+
+
+class Churn(_Call):
+    """Many updates between `1 / spread` and `spread`, then one that leaves every priority small."""
+
+    call: Literal["churn"] = "churn"
+    rounds: PositiveInt
+    spread: float = pydantic.Field(ge=1)
+
+
+class Save(_Call):
+    """`save`, and go on with the loaded buffer, the original, or both side by side."""
+
+    call: Literal["save"] = "save"
+    then: Literal["loaded", "original", "both"] = "loaded"
+
+
+class Update(_Call):
+    """`update` from a second buffer, on which `source` was played."""
+
+    call: Literal["update"] = "update"
+    source: tuple["Call", ...]
+
+
+Write: TypeAlias = Add | Cut | Clear | Prioritize | Churn | Save | Update
+Read: TypeAlias = Sample | Sequences | Episodes | Measure
+Call: TypeAlias = Annotated[Write | Read, pydantic.Field(discriminator="call")]
+
+
+def flatten(calls: tuple[Call, ...]) -> Iterator[Call]:
+    """The calls, each `update` followed by those of its source."""
+    for call in calls:
+        yield call
+        if isinstance(call, Update):
+            yield from flatten(call.source)
+
+
+class History(Case):
+    """What is done to one buffer."""
+
+    config: BufferConfig
+    calls: tuple[Call, ...]
+    goal_termination: bool = False
+    """Whether the buffer gets `compute_terminated`."""
+    scribble: Literal["arguments", "results"] | None = None
+    """Which arrays the caller overwrites after each call."""
+    twin: Literal["same_seed", "other_seed"] | None = None
+    """Whether a second buffer gets the same calls, to compare what the two draw."""
+
+    @property
+    def size(self) -> int:
+        """How many steps it feeds."""
+        adds = [call for call in flatten(self.calls) if isinstance(call, Add)]
+        return sum(add.steps * add.times * len(add.ends) for add in adds)
+
+    @property
+    def cost(self) -> int:
+        """Long runs and measurements cost many ordinary trials."""
+        draws = sum(call.draws for call in self.calls if isinstance(call, Measure))
+        rounds = sum(call.rounds for call in self.calls if isinstance(call, Churn))
+        return 1 + self.size // 100 + draws // 1500 + rounds // 100
+
+    @property
+    def options(self) -> frozenset[str]:
+        """The options that its config turns on."""
+        return options_of(self.config)
+
+    def concerns(self, rule: Rule) -> bool:
+        """Whether it has the options, settings and calls that `rule` is about."""
+        kinds = {call.call for call in self.calls}
+        present: dict[str, bool] = {option: option in self.options for option in OPTIONS}
+        present |= {kind: kind in kinds for kind in ("cut", "clear", "sequences", "save", "update")}
+        present |= {"extras": bool(self.config.extras), "goal_termination": self.goal_termination}
+        return all(present.get(feature, True) for feature in rule.features) and all(
+            attrgetter(name)(self.config) == value for name, value in rule.settings.items()
+        )
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields replaced."""
+        return self.model_copy(update=changes)
+
+    def simpler(self, scope: Scope) -> Iterator[Any]:
+        """Strictly simpler histories, the boldest first."""
+        from replayspec.conformance.buffers.simplify import simpler  # It builds on this module.
+
+        return simpler(self, scope)
+
+    def until(self, position: int) -> Self:
+        """The history up to and including that call."""
+        return self.but(calls=self.calls[: position + 1])
+
+    def tidied(self) -> Self:
+        """With runs of adds joined."""
+        return self.but(calls=_joined(self.calls))
+
+    @model_validator(mode="after")
+    def _check_envs(self) -> Self:
+        every = range(self.config.num_envs)
+        for call in flatten(self.calls):
+            envs = getattr(call, "envs", None) or every
+            if len(set(envs) & set(every)) < len(envs):
+                raise ValueError(f"calls: envs {list(envs)} must be distinct envs of the config.")
+            if isinstance(call, Add) and len(call.ends) != len(envs):
+                raise ValueError(f"calls: ends {call.ends!r} must have one letter for each env.")
+        return self
+
+
+def _joined(calls: tuple[Call, ...]) -> tuple[Call, ...]:
+    joined: list[Call] = []
+    for call in calls:
+        last = joined[-1] if joined else None
+        if isinstance(call, Update):
+            call = Update(source=_joined(call.source))
+        elif (
+            isinstance(call, Add)
+            and isinstance(last, Add)
+            and (last.envs, set(last.ends), last.times, call.times) == (call.envs, {"."}, 1, 1)
+        ):
+            call = call.model_copy(update={"steps": last.steps + call.steps})
+            joined.pop()
+        joined.append(call)
+    return tuple(joined)

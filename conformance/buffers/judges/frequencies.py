@@ -1,0 +1,191 @@
+"""Do rows come as often as they should, and independently of each other?"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, pairwise
+
+import numpy as np
+
+from replayspec.conformance.buffers.evidence import Evidence
+from replayspec.conformance.buffers.judges.batches import Outcome
+from replayspec.conformance.buffers.judges.coverage import relabelled_share
+from replayspec.conformance.buffers.records import FedStep
+from replayspec.conformance.buffers.statistics import is_surprising, tails
+from replayspec.spec.tree import Array
+
+# A larger buffer is tested in this many blocks of steps.
+_MAX_CELLS = 16
+
+
+@dataclass
+class _Cell:
+    """A set of outcomes, with its chance and which rows fell in it."""
+
+    name: str
+    step: FedStep | None
+    chance: float
+    hits: Array
+
+
+class Frequencies:
+    """Judges batches of one size that were drawn with no write between them."""
+
+    def __init__(self, evidence: Evidence, batches: Sequence[Sequence[Outcome]]) -> None:
+        self._evidence, self._ledger = evidence, evidence.ledger
+        self._chances = self._ledger.chances()
+        self._steps = list(self._chances)
+        place = {step: index for index, step in enumerate(self._steps)}
+        self._places = np.array([[place.get(o.step, -1) for o in batch] for batch in batches])
+        self._goals = np.array([[o.goal or 0 for o in batch] for batch in batches])
+
+    def judge(self, symptom: str) -> None:
+        """`symptom` names the rule about how often each step is drawn."""
+        cells = list(self._step_cells())
+        fair = self._judge_shares(symptom, cells)
+        uneven = max(self._chances.values()) > 1.1 * min(self._chances.values())
+        self._evidence.met(
+            symptom, len(self._steps) > 2 and (uneven or not self._ledger.config.priority)
+        )
+        if self._ledger.profile.draws == "stratified":
+            self._judge_strata(cells[: len(self._steps)])
+        else:
+            fair = self._judge_independence("SAMPLE-independent", cells, fair) and fair
+        if fair and len(self._steps) <= _MAX_CELLS and self._goals.min() >= 0:
+            self._judge_hindsight()
+
+    def _step_cells(self) -> Iterator[_Cell]:
+        """Each step or block of steps, and then each env and episode."""
+        count = len(self._steps)
+        groupings: list[Callable[[int, FedStep], Hashable]] = [
+            lambda index, step: index * min(count, _MAX_CELLS) // count,
+            lambda index, step: step.episode.env if count <= _MAX_CELLS else 0,
+            lambda index, step: step.episode if count <= _MAX_CELLS else 0,
+        ]
+        seen = {tuple(range(count))}
+        for grouping in groupings:
+            groups: dict[Hashable, list[int]] = {}
+            for index, step in enumerate(self._steps):
+                groups.setdefault(grouping(index, step), []).append(index)
+            for places in (group for group in groups.values() if tuple(group) not in seen):
+                seen.add(tuple(places))
+                first, last = self._steps[places[0]], self._steps[places[-1]]
+                yield _Cell(
+                    f"step {first}" if first is last else f"a step from {first} to {last}",
+                    first,
+                    sum(self._chances[self._steps[place]] for place in places),
+                    np.isin(self._places, places),
+                )
+
+    def _judge_shares(self, symptom: str, cells: list[_Cell], among: Array | None = None) -> bool:
+        trials = self._places.size if among is None else int(among.sum())
+        wrong = [cell for cell in cells if is_surprising(int(cell.hits.sum()), trials, cell.chance)]
+        if wrong:
+            cell = max(wrong, key=lambda cell: abs(cell.hits.sum() / trials - cell.chance))
+            self._evidence.fail(
+                symptom,
+                cell.step,
+                f"In batches of {self._places.shape[1]}, {cell.name} comes at the wrong rate.",
+                f"a chance of {cell.chance:.4f}",
+                f"{cell.hits.sum() / trials:.4f} ({cell.hits.sum()} of {trials})",
+            )
+        return not wrong
+
+    def _judge_independence(self, symptom: str, cells: list[_Cell], fair: bool = True) -> bool:
+        batches, n = self._places.shape
+        for cell in cells:
+            counts = cell.hits.sum(axis=1)
+            # If the chances are off, that has been judged, and must not count twice.
+            for span, chance in tails(n, cell.chance if fair else float(cell.hits.mean())):
+                seen = int(((counts >= span.start) & (counts < span.stop)).sum())
+                if is_surprising(seen, batches, chance):
+                    self._evidence.fail(
+                        symptom,
+                        cell.step,
+                        f"Batches of {n} hold {cell.name} {span.start} to {span.stop - 1} times "
+                        f"too {'often' if seen > batches * chance else 'seldom'}.",
+                        f"about {batches * chance:.0f} such batches in {batches}",
+                        seen,
+                    )
+                    return False
+        self._evidence.met(symptom, cells)
+        return True
+
+    def _judge_strata(self, cells: list[_Cell]) -> None:
+        n = self._places.shape[1]
+        for cell in cells if len(self._steps) <= _MAX_CELLS else ():
+            # A step's stretch of the total chance only partly covers at most two strata.
+            if (worst := np.abs(cell.hits.sum(axis=1) - n * cell.chance).max()) > 2.01:
+                message = f"Batches of {n} are not stratified as declared: see {cell.name}."
+                allowed = f"within 2 of {n * cell.chance:.1f} rows"
+                self._evidence.fail(
+                    "SAMPLE-independent", cell.step, message, allowed, f"off by {worst:.1f}"
+                )
+            self._evidence.met("SAMPLE-independent")
+
+    def _judge_hindsight(self) -> None:
+        evidence, ledger = self._evidence, self._ledger
+        if (share := relabelled_share(ledger, self._places.shape[1])) is None:
+            return
+        relabelled = self._goals > 0
+        overall = _Cell("a new goal", None, share, relabelled)
+        fair, joint = self._judge_shares("HER-share", [overall]), []
+        for place, step in enumerate(self._steps):
+            drawn = self._places == place
+            own = _Cell(f"a new goal for step {step}", step, share, drawn & relabelled)
+            fair = self._judge_shares("HER-share", [own], drawn) and fair
+            times = ledger.goal_times(step)
+            goals = [
+                _Cell(
+                    f"the goal of frame {step.episode.name}{t} for step {step}",
+                    step,
+                    1 / len(times),
+                    drawn & (self._goals == t),
+                )
+                for t in times[:_MAX_CELLS]
+            ]
+            fair = self._judge_shares("HER-goal-choice", goals, own.hits) and fair
+            evidence.met(
+                "HER-goal-choice", share and (len(times) > 2 or step.steps_left > len(times))
+            )
+            chance = self._chances[step] * share
+            joint += [_Cell(g.name, step, g.chance * chance, g.hits) for g in goals[:2]]
+        evidence.met("HER-share", share)
+        if ledger.profile.relabelling == "row" and share:
+            cells = [overall, *(joint if ledger.profile.draws == "independent" else [])]
+            self._judge_independence("HER-independent", cells, fair)
+
+
+def judge_env_independence(evidence: Evidence, batch: Sequence[Outcome]) -> None:
+    """The k-th row of one env must not tell which row of another comes k-th."""
+    ledger = evidence.ledger
+    if ledger.profile.draws == "stratified":
+        evidence.excuse("draws are stratified", "SAMPLE-independent-envs")
+        return
+    chances = ledger.chances()
+    draws: dict[int, list[FedStep]] = {}
+    for step, _ in batch:
+        draws.setdefault(step.episode.env, []).append(step)
+    for (one, first), (other, second) in combinations(sorted(draws.items())[:4], 2):
+        ours, theirs = ([s for s in chances if s.episode.env == env] for env in (one, other))
+        if _looks_sorted(first) or _looks_sorted(second) or not {*first, *second} <= chances.keys():
+            continue
+        place = {step: index for steps in (ours, theirs) for index, step in enumerate(steps)}
+        # From the rows' own frequencies, so that wrong chances do not count here too.
+        pairs = list(zip(first, second, strict=False))
+        size = max(len(ours), len(theirs))
+        left, right = (
+            np.bincount([place[s] for s in side], minlength=size)
+            for side in zip(*pairs, strict=True)
+        )
+        chance = float(left @ right) / len(pairs) ** 2
+        same = sum(place[a] == place[b] for a, b in pairs)
+        if is_surprising(same, len(pairs), chance):
+            message = f"In one batch, envs {one} and {other} draw the same time offsets."
+            allowed = f"about {chance * len(pairs):.0f} matches in {len(pairs)} pairs of rows"
+            evidence.fail("SAMPLE-independent-envs", None, message, allowed, same)
+        evidence.met("SAMPLE-independent-envs")
+
+
+def _looks_sorted(steps: Sequence[FedStep]) -> bool:
+    """A backend may sort its batch, and then the rows' order says nothing about the draws."""
+    return sum(a is not b for a, b in pairwise(steps)) < 2 * len(set(steps))

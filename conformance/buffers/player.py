@@ -1,0 +1,179 @@
+"""Playing a history on a backend, with the ledger keeping step."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any, assert_never
+
+import numpy as np
+
+from replayspec.conformance.buffers import history as calls
+from replayspec.conformance.buffers.driver import Driver
+from replayspec.conformance.buffers.evidence import Docket, Evidence
+from replayspec.conformance.buffers.history import Call, History
+from replayspec.conformance.buffers.ledger import Ledger
+from replayspec.conformance.buffers.reader import Reader
+from replayspec.conformance.buffers.records import FedStep
+from replayspec.conformance.buffers.values import Codebook, Task, reward_of
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.profile import Profile
+from replayspec.spec.protocol import Factory
+
+
+class Player:
+    """One buffer under test."""
+
+    def __init__(
+        self, factory: Factory, history: History, ledger: Ledger, docket: Docket, folder: Path
+    ) -> None:
+        self._factory, self._history, self._folder = factory, history, folder
+        self._ledger, self._evidence = ledger, Evidence(ledger, docket)
+        self._driver = Driver(self._evidence, history)
+        self._reader = Reader(self._evidence, history, self._driver)
+        config = history.config
+        self._driver.backend = self._build(config)
+        if history.twin:
+            seed = (config.seed or 0) + (history.twin == "other_seed")
+            self._driver.twin = self._build(config.replace(seed=seed))
+
+    @classmethod
+    def begin(
+        cls, factory: Factory, profile: Profile, history: History, docket: Docket, folder: Path
+    ) -> "Player":
+        """A new buffer for this history."""
+        ledger = Ledger(Codebook(history.config), profile.under(history.config))
+        return cls(factory, history, ledger, docket, folder)
+
+    @property
+    def backend(self) -> Any:
+        """The buffer as it is now."""
+        return self._driver.backend
+
+    def play(self, call: Call) -> None:
+        """Make one call, and judge what it shows."""
+        match call:
+            case calls.Add():
+                self._add(call)
+            case calls.Cut():
+                self._ledger.close(call.envs or range(self._ledger.config.num_envs))
+                self._ledger.note("cut")
+                self._driver.write("end_episodes", *([np.array(call.envs)] if call.envs else []))
+            case calls.Clear():
+                self._ledger.retention.clear()
+                self._ledger.note("clear")
+                self._driver.write("clear")
+            case calls.Prioritize():
+                self._prioritize(call)
+            case calls.Churn():
+                self._churn(call)
+            case calls.Save():
+                self._save(call)
+            case calls.Update():
+                self._update(call)
+            case calls.Sample():
+                self._reader.sample(call)
+            case calls.Sequences():
+                self._reader.sequences(call)
+            case calls.Episodes():
+                self._reader.episodes()
+            case calls.Measure():
+                self._reader.measure(call)
+            case _:
+                assert_never(call)
+        self._driver.judge_earlier_results()
+
+    def _callbacks(self) -> dict[str, Any]:
+        if not (goals := self._ledger.codebook.goals):
+            return {}
+        task = Task(len(goals[0].field.shape))
+        success = {"compute_terminated": task.success} if self._history.goal_termination else {}
+        return {"compute_reward": task.reward, **success}
+
+    def _build(self, config: BufferConfig) -> Any:
+        return self._driver.guarded("factory", partial(self._factory, config, **self._callbacks()))
+
+    def _add(self, call: calls.Add) -> None:
+        config, book = self._ledger.config, self._ledger.codebook
+        for steps in self._ledger.add(call):
+            numbers = [step.number for step in steps]
+            successors = [step.episode.frames[step.t + 1] for step in steps]
+            optional = {"envs": np.array(call.envs)} if call.envs else {}
+            if config.extras:
+                optional["extras"] = book.tree(config.extras, book.extras, numbers)
+            self._driver.write(
+                "add",
+                obs=book.tree(config.obs, book.obs, numbers),
+                action=book.tree(config.action, book.action, numbers),
+                reward=np.array([reward_of(number) for number in numbers], np.float32),
+                next_obs=book.tree(config.obs, book.obs, successors),
+                terminated=np.array([step.terminated for step in steps]),
+                truncated=np.array([step.truncated for step in steps]),
+                **optional,
+            )
+
+    def _named(self, steps: list[FedStep]) -> list[FedStep]:
+        return [step for step in steps if self._reader.ids.can_name(step)]
+
+    def _prioritize(self, call: calls.Prioritize) -> None:
+        retention = self._ledger.retention
+        kept, gone = self._named(retention.stored()), self._named(retention.gone)
+        picks = [
+            (steps[place % len(steps)], value)
+            for place, value in zip(call.places, call.values, strict=False)
+            if (steps := gone if place < 0 else kept)
+        ]
+        if self._ledger.profile.priority_updates == "last_batch":
+            batch = self._reader.last_batch if self._driver.last_method == "sample" else None
+            # Each row of the batch needs a value, and takes that of its own position.
+            picks = [
+                (outcome.step, call.values[row % len(call.values)])
+                for row, outcome in enumerate(batch or ())
+            ]
+            reason = "priorities are set for the last batch only"
+            self._evidence.excuse(reason, "PRIORITY-late-update", "PRIORITY-no-drift")
+        if picks:
+            self._set_priorities(*map(list, zip(*picks, strict=True)))
+
+    def _churn(self, call: calls.Churn) -> None:
+        steps = self._named(self._ledger.retention.stored())
+        if not steps or self._ledger.profile.priority_updates == "last_batch":
+            return
+        self._ledger.note("churn")
+        generator = np.random.default_rng(call.rounds)
+        for _ in range(call.rounds):
+            order = generator.permutation(len(steps))
+            values = call.spread ** generator.uniform(-1, 1, len(steps))
+            self._set_priorities([steps[index] for index in order], values.tolist())
+        self._set_priorities(steps, [(1 + i % 3) / call.spread for i in range(len(steps))])
+
+    def _set_priorities(self, steps: list[FedStep], values: list[float]) -> None:
+        self._ledger.prioritize(steps, values)
+        handles = np.array([step.handle for step in steps])
+        self._driver.write("update_priorities", handles, np.array(values, np.float64))
+
+    def _save(self, call: calls.Save) -> None:
+        driver, path = self._driver, self._folder / "checkpoint.npz"
+        if call.then == "original":
+            self._ledger.note("save")
+        driver.guarded("save", lambda: driver.backend.save(path))
+        if call.then != "original":
+            self._ledger.note("load")
+            loaded = driver.guarded("load", lambda: self._factory.load(path, **self._callbacks()))
+            driver.twin = driver.backend if call.then == "both" else None
+            driver.backend = loaded
+
+    def _update(self, call: calls.Update) -> None:
+        ledger = Ledger(self._ledger.codebook, self._ledger.profile)
+        history, docket = self._history.but(twin=None), self._evidence.docket
+        source = Player(self._factory, history, ledger, docket, self._folder)
+        for each in call.source:
+            source.play(each)
+        if not ledger.retention.is_certain():
+            return
+        self._ledger.update(ledger)
+        self._ledger.note("update")
+        self._driver.write("update", source.backend)
+        # The source goes on by one step, which must show in it alone.
+        ledger.note("source")
+        source.play(calls.Sample())
+        source.play(calls.Add(ends="." * ledger.config.num_envs))
+        source.play(calls.Sample())

@@ -1,0 +1,189 @@
+"""The reads of a history: each draws from the backend and hands the result to the judges."""
+
+from collections.abc import Callable
+from typing import Any
+
+from replayspec.conformance.buffers.columns import Columns, read_batch
+from replayspec.conformance.buffers.driver import Driver
+from replayspec.conformance.buffers.evidence import Evidence
+from replayspec.conformance.buffers.history import History, Measure, Sample, Sequences
+from replayspec.conformance.buffers.judges.batches import BatchJudge, Outcome
+from replayspec.conformance.buffers.judges.coverage import Coverage, judge_declared_relabelling
+from replayspec.conformance.buffers.judges.episodes import EpisodeJudge, read_episode
+from replayspec.conformance.buffers.judges.frequencies import Frequencies, judge_env_independence
+from replayspec.conformance.buffers.judges.ids import Ids
+from replayspec.conformance.buffers.judges.sequences import SequenceJudge
+
+# Few sizes, since some backends compile for each.
+_TINY, _SMALL, _SEQUENCES, _BATCH, _HUGE = 1, 4, 16, 64, 512
+_LOOKUPS = 8
+# Sorted batches of two steps agree by luck about once in 14.
+_AGREEMENTS_BY_LUCK = 14
+
+Draw = Callable[..., list[Outcome] | None]
+
+
+class Reader:
+    """Reads one buffer."""
+
+    def __init__(self, evidence: Evidence, history: History, driver: Driver) -> None:
+        self._evidence, self._ledger = evidence, evidence.ledger
+        self._history, self._driver = history, driver
+        self.ids = Ids(evidence)
+        self.last_batch: list[Outcome] | None = None
+
+    def sample(self, call: Sample) -> None:
+        """One batch, or as many as it takes to see every likely row."""
+        self._judge_len()
+        if not self._ledger.chances():
+            return
+        if call.beta is not None:
+            self._ledger.note("beta")
+        draw = self._rows(call.beta)
+        if call.n:
+            draw(call.n, watch=True, scale=False)
+        elif self._sweep(draw, _BATCH, "SAMPLE-every-step"):
+            draw(_TINY, watch=True)
+            draw(_SMALL, watch=True)
+
+    def sequences(self, call: Sequences) -> None:
+        """Sequences, until every likely step has been at position `burn_in`."""
+        if self._ledger.chances():
+            events = self._ledger.events
+            draw = self._sequences(call)
+            if self._sweep(draw, _SEQUENCES, "SEQUENCE-start"):
+                draw(_TINY, watch=True)
+            self._ledger.events = events | self._ledger.events - {"sequence"}
+
+    def measure(self, call: Measure) -> None:
+        """Test the frequencies in large batches, and in small ones, where dependence shows."""
+        ledger = self._ledger
+        if not ledger.chances() or not ledger.retention.is_certain():
+            return
+        symptom = "PRIORITY-proportional" if ledger.config.priority else "SAMPLE-uniform"
+        if call.sequences:
+            draw, symptom = self._sequences(Sequences(length=2, burn_in=1)), "SEQUENCE-start"
+        else:
+            draw = self._rows(None)
+        if ledger.config.num_envs > 1 and (first := draw(_HUGE)):
+            judge_env_independence(self._evidence, first)
+        for size, count in ((_BATCH, call.draws // _BATCH), (_SMALL, call.draws // 80)):
+            batches = []
+            for _ in range(count):
+                if (batch := draw(size)) is None:
+                    return
+                batches.append(batch)
+            if batches:
+                Frequencies(self._evidence, batches).judge(symptom)
+
+    def episodes(self) -> None:
+        """Fetch episodes by the ids that rows gave, list them, and fetch by the listed ids."""
+        if not self._ledger.retention.is_certain():
+            return
+        codebook, judge = self._ledger.codebook, EpisodeJudge(self._evidence, self.ids)
+        self._look_up(judge)
+
+        def listing(backend: Any) -> list[Columns]:
+            return [read_episode(episode, codebook) for episode in backend.episodes()]
+
+        judge.judge_listing(self._driver.read("episodes", listing, watch=True))
+        self._look_up(judge)
+
+    def _look_up(self, judge: EpisodeJudge) -> None:
+        if not self._evidence.docket.violations.keys().isdisjoint(_UNTRUSTED_IDS):
+            return
+        named = [episode for episode in judge.kept if episode.id is not None]
+        for episode in named[:: 1 + len(named) // _LOOKUPS]:
+
+            def fetch(backend: Any, id: int | None = episode.id) -> list[Columns]:
+                return [read_episode(backend.episode(id), self._ledger.codebook)]
+
+            judge.judge_lookup(self._driver.read("episode", fetch, watch=True)[0], episode)
+
+    def _judge_len(self) -> None:
+        retention = self._ledger.retention
+        if "len" in self._ledger.profile.features and retention.is_certain():
+            actual = self._driver.guarded("len", lambda: len(self._driver.backend))
+            if actual != (allowed := len(retention.stored())):
+                self._evidence.fail("STORE-len", None, "len is wrong.", allowed, actual)
+            self._evidence.met("STORE-len", retention.gone)
+
+    def _sweep(self, draw: Draw, size: int, symptom: str) -> bool:
+        """Draw until every likely row has come. Returns whether all were rows that may come."""
+        coverage = Coverage(self._evidence, size, symptom)
+        at_least = min(len(self._ledger.retention.stored()) // _SMALL, 32) or 1
+        if self._history.twin == "other_seed":
+            at_least = _AGREEMENTS_BY_LUCK
+        batches = 0
+        while batches < at_least or coverage.is_waiting():
+            if (outcomes := draw(size, watch=batches == 0, scale=batches > 0)) is None:
+                return False
+            coverage.see(outcomes)
+            batches += 1
+        coverage.judge()
+        self._judge_twin(batches)
+        return True
+
+    def _judge_twin(self, batches: int) -> None:
+        evidence, ledger, agreed = self._evidence, self._ledger, self._driver.twin_agreed
+        if self._history.twin == "other_seed":
+            random = ledger.profile.draws == "independent" and not ledger.config.priority
+            if random and len(ledger.chances()) > 1 and all(agreed[-batches:]):
+                message = "Two buffers with different seeds draw the same rows."
+                evidence.fail("SAMPLE-seeded", None, message, "different batches", "equal ones")
+        elif not all(agreed):
+            pair = (
+                "The saved and the loaded buffer"
+                if "load" in ledger.events
+                else "Two buffers with one seed"
+            )
+            evidence.fail(
+                "SAMPLE-seeded",
+                None,
+                f"{pair} return different rows.",
+                "equal batches",
+                "different ones",
+            )
+        else:
+            evidence.met("SAMPLE-seeded", agreed and len(ledger.chances()) > 1)
+
+    def _rows(self, beta: float | None) -> Draw:
+        judge = BatchJudge(self._evidence, self.ids, self._history.goal_termination)
+        keywords = {} if beta is None else {"beta": beta}
+        return self._drawing("sample", judge, (), beta, lambda b, n: b.sample(n, **keywords))
+
+    def _sequences(self, call: Sequences) -> Draw:
+        self._ledger.note("sequence")
+        return self._drawing(
+            "sample_sequences",
+            SequenceJudge(self._evidence, self.ids, call.burn_in),
+            (call.burn_in + call.length,),
+            None,
+            lambda backend, n: backend.sample_sequences(n, call.length, burn_in=call.burn_in),
+        )
+
+    def _drawing(
+        self,
+        method: str,
+        judge: BatchJudge,
+        axes: tuple[int, ...],
+        beta: float | None,
+        call: Callable[[Any, int], Any],
+    ) -> Draw:
+        ledger = self._ledger
+
+        def draw(n: int, watch: bool = False, scale: bool = True) -> list[Outcome] | None:
+            def read(backend: Any) -> list[Columns]:
+                return [read_batch(call(backend, n), ledger.codebook, ledger.profile, (n, *axes))]
+
+            [columns] = self._driver.read(method, read, watch)
+            self.last_batch = judge.judge(columns, beta, scale=scale)
+            if self.last_batch:
+                judge_declared_relabelling(self._evidence, self.last_batch)
+            return self.last_batch
+
+        return draw
+
+
+# After these, an id that the suite holds may name nothing, and fetching it is not valid input.
+_UNTRUSTED_IDS = ("EPISODE-one-id", "EPISODE-distinct-ids")

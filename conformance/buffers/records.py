@@ -1,0 +1,65 @@
+"""The suite's own record of the steps and episodes that it fed."""
+
+from dataclasses import dataclass, field
+from string import ascii_lowercase
+
+
+@dataclass(eq=False, slots=True)
+class FedEpisode:
+    """An episode, whole: nothing is ever evicted from this record."""
+
+    index: int
+    env: int
+    frames: list[int]
+    """The number of each frame, by `t`."""
+    steps: dict[int, "FedStep"] = field(default_factory=dict)
+    """By `t`. A copy made by `update` lacks those that its source had lost."""
+    open: bool = True
+    copied: bool = False
+    unreliable: bool = False
+    """Whether it outgrew a buffer that then promises nothing about which steps stay."""
+    id: int | None = None
+    """The `episode_id` that the backend gave it."""
+
+    @property
+    def name(self) -> str:
+        """A letter, by order of beginning."""
+        laps, letter = divmod(self.index, len(ascii_lowercase))
+        return ascii_lowercase[letter] + (f"{laps}." if laps else "")
+
+    def kept_step(self, t: int) -> "FedStep | None":
+        """The step at `t`, if the buffer should hold it."""
+        step = self.steps.get(t)
+        return step if step and not step.gone else None
+
+
+@dataclass(eq=False, slots=True)
+class FedStep:
+    """A step from frame `t` of its episode to frame `t + 1`."""
+
+    episode: FedEpisode
+    t: int
+    serial: int
+    """Its place among the steps of its env."""
+    terminated: bool
+    truncated: bool
+    priority: float
+    gone: bool = False
+    """Whether it has been evicted or cleared."""
+    handle: int | None = None
+    """The `step_id` that it last came with."""
+    handle_age: int = 0
+    """How many steps were gone when it did."""
+
+    @property
+    def number(self) -> int:
+        """The number that its observation, action, reward and extras spell."""
+        return self.episode.frames[self.t]
+
+    @property
+    def steps_left(self) -> int:
+        """How many steps its episode has from this one on."""
+        return len(self.episode.frames) - 1 - self.t
+
+    def __str__(self) -> str:
+        return f"{self.episode.name}{self.t}"

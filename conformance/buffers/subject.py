@@ -1,0 +1,50 @@
+"""Buffers, as the engine sees them."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from replayspec.conformance.buffers.driver import Stopped
+from replayspec.conformance.buffers.evidence import Docket
+from replayspec.conformance.buffers.history import History
+from replayspec.conformance.buffers.plan import campaigns
+from replayspec.conformance.buffers.player import Player
+from replayspec.conformance.buffers.smoke import smoke
+from replayspec.conformance.guard import Guard
+from replayspec.conformance.subject import Campaign, Scope, Subject, Verdict
+from replayspec.spec.errors import Unsupported
+from replayspec.spec.profile import BUFFER_FEATURES, Profile
+from replayspec.spec.protocol import Factory
+
+
+class BufferSubject(Subject):
+    """A backend with `add` and `sample`."""
+
+    groups = tuple("STORE SAMPLE EPISODE STACK NSTEP PRIORITY HER SEQUENCE UPDATE SAVE".split())  # noqa: SIM905
+    case_type = History
+
+    def absence(self, factory: Factory, profile: Profile) -> str | None:
+        """A target without `add` that declares only other features is no buffer."""
+        only_others = profile.features and profile.features.isdisjoint(BUFFER_FEATURES)
+        return "the target is not a buffer" if only_others and not hasattr(factory, "add") else None
+
+    def smoke(self, factory: Factory, scope: Scope, guard: Guard) -> None:
+        """Add a few steps and sample."""
+        smoke(factory, scope, guard)
+
+    def campaigns(self, scope: Scope) -> Sequence[Campaign]:
+        """Plain histories first, then options, their pairs, and events."""
+        return campaigns(scope)
+
+    def trial(self, factory: Factory, profile: Profile, case: History, guard: Guard) -> Verdict:
+        """Play one history."""
+        docket = Docket(guard)
+        with tempfile.TemporaryDirectory(prefix="replayspec-") as folder, suppress(Stopped):
+            try:
+                player = Player.begin(factory, profile, case, docket, Path(folder))
+            except Unsupported as refusal:
+                return Verdict(refusal=str(refusal) or "no reason given")
+            for guard.position, call in enumerate(case.calls):
+                player.play(call)
+        return docket.verdict()

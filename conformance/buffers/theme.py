@@ -1,0 +1,45 @@
+"""What the histories of one campaign have in common."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from replayspec.conformance.buffers.history import Churn
+
+
+@dataclass(frozen=True)
+class Theme:
+    """Where a field is a sequence of alternatives, each history draws one."""
+
+    name: str
+    options: Sequence[str] = ()
+    """The options that are always on."""
+    mixed: Sequence[str] = ()
+    """The options that are sometimes on, if the backend has them."""
+    events: Sequence[str] = ()
+    """The features, such as `save`, that each history uses."""
+    settings: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """Narrower choices for config values. The key `layout` asks for the simplest layout."""
+    rooms: Sequence[int] = (3, 4, 2, 5, 4, 6, 3, 1, 7, 8, 5)
+    """How many steps each env can hold."""
+    envs: Sequence[int] = (2, 2, 3, 2, 4)
+    fill: Literal["any", "filling", "wrapped"] = "any"
+    reads: Sequence[int] = (1, 0, 2, 1)
+    """How many reads come between the writes."""
+    watched: bool = False
+    """Whether a read follows every add, so that every handle is seen."""
+    updates: Sequence[str] = ()
+    """What priority updates include: `duplicates`, `late`."""
+    goal_termination: Sequence[bool] = (False, False, False, True)
+    scribble: Literal["arguments", "results"] | None = None
+    twins: Sequence[Literal["same_seed", "other_seed"] | None] = (None,)
+    churn: Churn | None = None
+    measure: int = 0
+    """How many rows to draw at the end, for the statistical tests."""
+    ending: bool = True
+    """Whether the history ends with a read."""
+
+    @property
+    def features(self) -> set[str]:
+        """What a backend must declare for this theme."""
+        return {*self.options, *self.events, *(["seed"] if any(self.twins) else [])}

@@ -1,0 +1,158 @@
+"""The values that the suite feeds. Each frame has a number, and every value spells it out.
+
+So any row names its origin, and the backend needs to return no indices. The values are also
+awkward on purpose: signed, fractional, never zero, and too precise for a narrower dtype.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from replayspec.spec.config import GOAL_KEYS, BufferConfig
+from replayspec.spec.fields import Field, Layout
+from replayspec.spec.tree import Array, KeyPath, Tree, leaves
+
+DESIRED: KeyPath = ("desired_goal",)
+ACHIEVED: KeyPath = ("achieved_goal",)
+PLENTY = 1 << 20
+
+# How many numbers one element can spell, and what is added to make it hard to store.
+_RANGE = {"bool": 2, "int8": 255, "uint8": 255, "float16": 1000, "int16": 30000, "uint16": 65535}
+_OFFSET = {"int32": 2**24, "uint32": 2**31, "int64": 2**53, "uint64": 2**63}
+_FRACTION = {"float32": 2.0**-12, "float64": 2.0**-12 + 2.0**-30}
+
+
+def distinct_values(field: Field) -> int:
+    """How many different numbers a field can spell, up to `PLENTY`."""
+    return int(min(_RANGE.get(field.dtype, PLENTY) ** min(math.prod(field.shape), 20), PLENTY))
+
+
+@lru_cache(maxsize=1 << 13)
+def _spell(shape: tuple[int, ...], dtype: str, salt: int, number: int) -> bytes:
+    """Elements are the number's digits, each shifted its own way, so that order shows too."""
+    base = _RANGE.get(dtype, PLENTY)
+    places = np.arange(math.prod(shape))
+    length = math.ceil(math.log(PLENTY, base))
+    digits = np.array([number // base**place % base for place in range(length)])[places % length]
+    digits = (digits + 37 * places + 101 * salt) % base
+    if dtype == "bool":
+        return bytes(digits.astype(dtype))
+    values: Array = digits + 1
+    if dtype in _OFFSET:
+        values = (2 * values + 1).astype(dtype) + np.array(_OFFSET[dtype], dtype)
+    if dtype in _FRACTION:
+        values = values + (0.25 + _FRACTION[dtype])
+    if np.dtype(dtype).kind == "f":
+        values = np.where((places + salt) % 2, -values, values)
+    return values.astype(dtype).tobytes()
+
+
+def reward_of(number: int) -> float:
+    """A step's reward. Neighbours differ widely, so every wrong sum does too."""
+    size = 1 + number * 37 % 251 / 32 + 2.0**-12
+    return -size if number % 3 == 1 else size
+
+
+@dataclass(frozen=True)
+class Part:
+    """One array of a step: a leaf of its observation, action or extras."""
+
+    path: KeyPath
+    field: Field
+    salt: int
+    stacked: bool = False
+
+    def spell(self, number: int) -> bytes:
+        """The bytes of this part for the frame or step with that number."""
+        if self.path and self.path[0] in GOAL_KEYS:
+            # Odd and even, so that no achieved goal is ever a desired one.
+            number, salt = 2 * number + (self.path == DESIRED), 1
+        else:
+            salt = self.salt
+        return _spell(self.field.shape, self.field.dtype, salt, number)
+
+    def array(self, data: bytes) -> Array:
+        """A new array of values, from their bytes one after another."""
+        return np.frombuffer(data, self.field.dtype).reshape(-1, *self.field.shape).copy()
+
+
+class Codebook:
+    """Numbers the frames of one history, and reads values back into numbers."""
+
+    def __init__(self, config: BufferConfig) -> None:
+        self.config = config
+        salts = iter(range(PLENTY))
+        self.obs = [
+            Part(path, field, next(salts), config.is_stacked(path))
+            for path, field in leaves(config.obs)
+        ]
+        self.action = [Part(path, field, next(salts)) for path, field in leaves(config.action)]
+        self.extras = [Part(path, field, next(salts)) for path, field in leaves(config.extras)]
+        self.fields = {
+            "obs": self.obs,
+            "next_obs": self.obs,
+            "action": self.action,
+            "extras": self.extras,
+        }
+        by_path = {part.path: part for part in self.obs}
+        self.goals = (by_path[ACHIEVED], by_path[DESIRED]) if config.hindsight else None
+        """Under hindsight, the achieved and the desired goal."""
+        self.frame_parts = [p for p in self.obs if not (self.goals and p.path == DESIRED)]
+        """The parts of an observation that always spell its own number."""
+        self.frames = 0
+        self._readings: dict[int, dict[bytes, int]] = {}
+        self._read_up_to: dict[int, int] = {}
+
+    def new_frame(self) -> int:
+        """The next unused number. A step has the number of the frame that it starts from."""
+        self.frames += 1
+        return self.frames - 1
+
+    def read(self, part: Part, data: bytes) -> int | None:
+        """The number that these bytes spell, if any."""
+        table = self._readings.setdefault(part.salt, {})
+        for number in range(self._read_up_to.get(part.salt, 0), self.frames):
+            table[part.spell(number)] = number
+        self._read_up_to[part.salt] = self.frames
+        return table.get(data)
+
+    def tree(self, layout: Layout, parts: list[Part], numbers: list[int]) -> Tree:
+        """New arrays for one argument of `add`, with a row for each number."""
+        arrays = (part.array(b"".join(map(part.spell, numbers))) for part in parts)
+
+        def build(branch: Layout) -> Tree:
+            if isinstance(branch, dict):
+                return {key: build(each) for key, each in branch.items()}
+            return next(arrays)
+
+        return build(layout)
+
+
+def widest(parts: list[Part]) -> Part:
+    """The part that tells the most numbers apart."""
+    return max(parts, key=lambda part: distinct_values(part.field))
+
+
+@dataclass(frozen=True)
+class Task:
+    """The goal functions that a buffer with hindsight is given. They can be pickled."""
+
+    goal_ndim: int
+
+    def reward(self, achieved: Any, goal: Any) -> Array:
+        """Neither symmetric nor sparse, so that each wrong argument gives another value."""
+        first, second = (self._flat(each)[..., 0].astype(np.float64) for each in (achieved, goal))
+        reward: Array = 3 * np.sin(1.7 * first) + 2 * np.cos(2.3 * second)
+        return reward.astype(np.float32)
+
+    def success(self, achieved: Any, goal: Any) -> Array:
+        """Whether the goal has just been reached."""
+        return np.asarray((self._flat(achieved) == self._flat(goal)).all(axis=-1))
+
+    def _flat(self, goals: Any) -> Array:
+        array = np.asarray(goals)
+        lead = array.shape[: array.ndim - self.goal_ndim]
+        return array.reshape(*lead, math.prod(array.shape[len(lead) :]))

@@ -1,0 +1,81 @@
+"""The one door through which the suite calls a backend."""
+
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from replayspec.spec.errors import Unsupported
+
+Result = TypeVar("Result")
+Mishap: TypeAlias = Literal["error", "hang", "crash"]
+FATAL: tuple[Mishap, ...] = ("hang", "crash")
+_MAX_MESSAGE = 500
+
+
+class CallFailed(Exception):
+    """A call to the backend raised, hung or took the interpreter down."""
+
+    def __init__(self, mishap: Mishap, method: str, detail: str) -> None:
+        super().__init__(f"{method} {detail}")
+        self.mishap, self.method = mishap, method
+
+
+class Overdue(BaseException):
+    """Interrupts a call that is past its limit. A backend's `except Exception` lets it by."""
+
+
+@dataclass(frozen=True)
+class Casualty:
+    """A call that cost a worker its life."""
+
+    position: int
+    method: str
+    mishap: Mishap
+    detail: str
+
+
+class Guard:
+    """Turns whatever goes wrong in a call into `CallFailed`. In a worker it also keeps time."""
+
+    def __init__(self) -> None:
+        self.position = 0
+        """Where in its case the trial is. The subject keeps it current."""
+        self.seconds = 0.0
+        """The time limit for one call."""
+        self.casualty: Casualty | None = None
+        """A call to fail without making it, so that the rest of its trial can be judged."""
+
+    def call(self, method: str, function: Callable[..., Result], *args: Any, **kw: Any) -> Result:
+        """`function(*args, **kw)`. Only the method `"factory"` may raise `Unsupported`."""
+        lost = self.casualty
+        if lost and (lost.position, lost.method) == (self.position, method):
+            raise CallFailed(lost.mishap, method, lost.detail)
+        try:
+            self._begin(method)
+            try:
+                return function(*args, **kw)
+            finally:
+                self._end()
+        except KeyboardInterrupt:
+            raise
+        except Overdue:
+            raise CallFailed("hang", method, "did not return in time") from None
+        except BaseException as error:
+            if isinstance(error, Unsupported) and method == "factory":
+                raise
+            raise CallFailed("error", method, f"raised {describe(error)}") from error
+
+    def _begin(self, method: str) -> None:
+        pass
+
+    def _end(self) -> None:
+        pass
+
+
+def describe(error: BaseException) -> str:
+    """An exception and the place that raised it, in one short text."""
+    text = traceback.format_exception_only(error)[-1].strip()[:_MAX_MESSAGE]
+    frames = traceback.extract_tb(error.__traceback__)
+    return f"{text} ({Path(frames[-1].filename).name}:{frames[-1].lineno})" if frames else text

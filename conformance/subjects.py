@@ -1,0 +1,12 @@
+"""Every kind of thing that the suite checks."""
+
+from replayspec.conformance.buffers.subject import BufferSubject
+from replayspec.conformance.subject import Subject
+from replayspec.spec.rules.rule import Rule
+
+SUBJECTS: dict[str, Subject] = {"buffer": BufferSubject()}
+
+
+def subject_of(rule: Rule) -> str:
+    """The name of the subject that judges `rule`."""
+    return next(name for name, subject in SUBJECTS.items() if rule.group in subject.groups)

@@ -1,0 +1,123 @@
+"""From a target's name to its factory."""
+
+import importlib
+import importlib.util
+import sys
+from dataclasses import dataclass
+from functools import reduce
+from importlib import metadata
+from pathlib import Path
+from types import ModuleType
+
+from replayspec.conformance.guard import describe
+from replayspec.spec.errors import AdapterError, MissingExtraError, suggestion
+from replayspec.spec.profile import Profile
+from replayspec.spec.protocol import Factory
+
+ENTRY_POINT_GROUP = "replayspec.backends"
+_ADAPTERS = "replayspec.conformance.adapters"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A backend that is known by name."""
+
+    factory: str
+    """Where it lives, as `module:name`."""
+    summary: str
+    distribution: str = "replayspec"
+    """The package whose version a report names."""
+    requirement: str | None = None
+    """What to give `pip install`, if not just the distribution."""
+
+
+TARGETS = {
+    "reference": Target("replayspec.refimpl.buffer:ReferenceBuffer", "Our plain buffer"),
+    "fast": Target("replayspec.fast.buffer:Buffer", "Our tuned buffer", "numba", '".[fast]"'),
+}
+
+
+def target_names() -> dict[str, str]:
+    """Each target that is known by name, with a line about it."""
+    registered = metadata.entry_points(group=ENTRY_POINT_GROUP)
+    return {entry.name: entry.value for entry in registered} | {
+        name: target.summary for name, target in TARGETS.items()
+    }
+
+
+def load_target(name: str) -> Factory:
+    """The factory that a name, `module:factory` or `path/file.py:factory` stands for."""
+    place, _, attribute = _address(name).rpartition(":")
+    try:
+        module = _import_file(Path(place)) if place.endswith(".py") else _import_module(place)
+    except (AdapterError, MissingExtraError):
+        raise
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and (target := TARGETS.get(name)):
+            raise AdapterError(
+                f"The target {name!r} needs {error.name}. "
+                f"Run: pip install {target.requirement or target.distribution}"
+            ) from error
+        raise AdapterError(f"Importing {place} raised {describe(error)}") from error
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        public = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
+        raise AdapterError(
+            f"{place} has no {attribute!r}. {suggestion(attribute, public)}"
+        ) from None
+
+
+def profile_of(factory: Factory) -> Profile:
+    """What a factory declares. Without a profile, that is the core rules alone."""
+    profile = getattr(factory, "profile", None)
+    if profile is not None and not isinstance(profile, Profile):
+        raise AdapterError(
+            f"profile is a {type(profile).__name__}. Write: profile = Profile(features={{...}})"
+        )
+    return profile or Profile()
+
+
+def versions(name: str) -> dict[str, str]:
+    """The versions of what a run on this target depends on."""
+    names = ["replayspec", "numpy", "hypothesis"]
+    names += [TARGETS[name].distribution] if name in TARGETS else []
+    found = {each: next(iter(metadata.distributions(name=each)), None) for each in names}
+    installed = {each: package.version for each, package in found.items() if package}
+    return {**installed, "python": sys.version.split()[0]}
+
+
+def _address(name: str) -> str:
+    if name in TARGETS:
+        return TARGETS[name].factory
+    for entry in metadata.entry_points(group=ENTRY_POINT_GROUP, name=name):
+        return f"{entry.module}:{entry.attr}"
+    if name.endswith(".py"):
+        raise AdapterError(f"Name the factory in that file, as in {name}:MyAdapter")
+    if ":" not in name:
+        raise AdapterError(
+            f"There is no target {name!r}. {suggestion(name, target_names())} "
+            "For your own, give module:factory or path/file.py:factory."
+        )
+    return name
+
+
+def _import_module(name: str) -> ModuleType:
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    return importlib.import_module(name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"replayspec_target_{path.stem}", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        siblings = [str(each) for each in path.parent.glob("*.py")]
+        hint = (
+            suggestion(str(path), siblings) if siblings else "Run `replayspec init` to write one."
+        )
+        raise AdapterError(f"There is no file {path}. {hint}")
+    # As for a script, its neighbours can be imported. Under a name, its classes can be pickled.
+    sys.path += [str(path.resolve().parent), str(Path.cwd())]
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

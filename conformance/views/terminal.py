@@ -1,0 +1,83 @@
+"""The report in a terminal: failures in full, then a tree shaped like the spec."""
+
+from itertools import groupby
+
+from rich.console import Console
+from rich.rule import Rule as Divider
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
+from replayspec.conformance.report import Report, Result, Status
+from replayspec.conformance.views.failure import now_passing_text, paragraphs
+from replayspec.spec.rules.registry import RULES
+from replayspec.spec.text import printable
+
+STYLES: dict[Status, str] = {
+    "passed": "green",
+    "failed": "bold red",
+    "known": "magenta",
+    "unsupported": "dim",
+    "not_exercised": "yellow",
+}
+
+
+def show_report(report: Report, console: Console, *, verbose: bool = False) -> None:
+    """Print a report. Rules that passed or do not apply are only counted, unless `verbose`."""
+    versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
+    console.print(Text(printable(report.target), "bold"), end=" ")
+    console.print(
+        Text(f"against spec {report.spec_version}, seed {report.seed}, {report.effort} effort")
+    )
+    console.print(Text(printable(versions), "dim"))
+    for result in report.results:
+        _show_failures(result, console)
+    console.print()
+    console.print(_tree(report, verbose))
+    console.print()
+    if report.undeclared:
+        console.print(Text(f"Not declared, so not checked: {', '.join(report.undeclared)}.", "dim"))
+    verdict = ("Conforms", "bold green") if report.conforms else ("Does not conform", "bold red")
+    console.print(Text.assemble(verdict, ": ", _tally(list(report.results)), "."))
+
+
+def _show_failures(result: Result, console: Console) -> None:
+    for example in (example for example in result.counterexamples if not example.known):
+        console.print()
+        title = Text(f"{result.rule} ({result.level})", STYLES["failed"])
+        console.print(Divider(title, align="left", style="red"))
+        parts = dict(paragraphs(result.rule, example))
+        script = parts.pop("Replay")
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="bold", no_wrap=True)
+        table.add_column(overflow="fold")
+        for label, text in parts.items():
+            table.add_row(label, Text(text))
+        console.print(table)
+        # Unindented and unwrapped, so that it can be pasted.
+        console.print(Text(f"\n# Replay it:\n{script}", "cyan"), soft_wrap=True)
+
+
+def _tree(report: Report, verbose: bool) -> Tree:
+    tree = Tree("", hide_root=True, guide_style="dim")
+    for group, members in groupby(report.results, key=lambda result: RULES[result.rule].group):
+        results = list(members)
+        branch = tree.add(Text.assemble((f"{group:<9}", "bold"), _tally(results)))
+        for result in results:
+            if verbose or result.status not in ("passed", "unsupported"):
+                level = " (SHOULD)" if result.level == "SHOULD" else ""
+                line = Text.assemble(_status(result.status), f" {result.rule}{level}")
+                message = " ".join(printable(result.message).split())
+                branch.add(line.append(f": {message}" if message else "", "dim"))
+            if result.now_passing:
+                branch.add(Text(f"{result.rule}: {now_passing_text(result)}", "yellow"))
+    return tree
+
+
+def _status(status: Status, prefix: str = "") -> Text:
+    return Text(prefix + status.replace("_", " "), STYLES[status])
+
+
+def _tally(results: list[Result]) -> Text:
+    counts = {status: sum(result.status == status for result in results) for status in STYLES}
+    return Text(", ").join(_status(s, f"{count} ") for s, count in counts.items() if count)

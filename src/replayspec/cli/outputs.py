@@ -1,0 +1,31 @@
+"""Files that a command writes."""
+
+import os
+from pathlib import Path
+
+from replayspec.refimpl.atomic import replacing
+from replayspec.spec.errors import ConfigError
+
+
+def require_writable(*paths: Path | None) -> None:
+    """Refuse, before a long run, an output that could not be written after it."""
+    given = [path for path in paths if path is not None]
+    if len({path.resolve() for path in given}) < len(given):
+        raise ConfigError("Two outputs name the same file. Give each its own.")
+    for path in given:
+        if path.is_dir():
+            raise ConfigError(f"{path} is a folder. Give the name of a file.")
+        if not path.parent.is_dir():
+            raise ConfigError(f"{path}: there is no folder {path.parent}. Create it first.")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise ConfigError(f"{path}: permission denied.")
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a file whole, so that a failure leaves the old one."""
+    content = text.encode(errors="backslashreplace")
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)  # A pipe or a device cannot be replaced.
+    else:
+        with replacing(path) as file:
+            file.write(content)
