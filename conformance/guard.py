@@ -48,7 +48,7 @@ class Guard:
         """A call to fail without making it, so that the rest of its trial can be judged."""
 
     def call(self, method: str, function: Callable[..., Result], *args: Any, **kw: Any) -> Result:
-        """`function(*args, **kw)`. Only the method `"factory"` may raise `Unsupported`."""
+        """`function(*args, **kw)`. Any method but `add` and `sample` may raise `Unsupported`."""
         lost = self.casualty
         if lost and (lost.position, lost.method) == (self.position, method):
             raise CallFailed(lost.mishap, method, lost.detail)
@@ -63,7 +63,7 @@ class Guard:
         except Overdue:
             raise CallFailed("hang", method, "did not return in time") from None
         except BaseException as error:
-            if isinstance(error, Unsupported) and method == "factory":
+            if isinstance(error, Unsupported) and method not in ("add", "sample"):
                 raise
             raise CallFailed("error", method, f"raised {describe(error)}") from error
 

@@ -34,6 +34,22 @@ class Target:
 TARGETS = {
     "reference": Target("replayspec.refimpl.buffer:ReferenceBuffer", "Our plain buffer"),
     "fast": Target("replayspec.fast.buffer:Buffer", "Our tuned buffer", "numba", '".[fast]"'),
+    "tianshou": Target(f"{_ADAPTERS}.tianshou:Tianshou", "tianshou", "tianshou"),
+    "tianshou-compact": Target(
+        f"{_ADAPTERS}.tianshou:TianshouCompact", "tianshou with ignore_obs_next", "tianshou"
+    ),
+    "tianshou-avail": Target(
+        f"{_ADAPTERS}.tianshou:TianshouAvailable", "tianshou with sample_avail", "tianshou"
+    ),
+    "tianshou-hdf5": Target(
+        f"{_ADAPTERS}.tianshou:TianshouHdf5", "tianshou saved as HDF5", "tianshou"
+    ),
+    "sb3": Target(f"{_ADAPTERS}.sb3:SB3", "Stable-Baselines3", "stable-baselines3"),
+    "sb3-compact": Target(
+        f"{_ADAPTERS}.sb3:SB3Compact",
+        "Stable-Baselines3 with optimize_memory_usage",
+        "stable-baselines3",
+    ),
 }
 
 

@@ -49,7 +49,7 @@ class AdapterError(ReplayError):
 
 
 class Unsupported(ReplayError):
-    """Raised by a backend's factory for a config that it does not handle."""
+    """Raised by a backend's factory, or an optional method, for a config that it cannot handle."""
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from replayspec.conformance.buffers.driver import Stopped
@@ -43,8 +44,9 @@ class BufferSubject(Subject):
         with tempfile.TemporaryDirectory(prefix="replayspec-") as folder, suppress(Stopped):
             try:
                 player = Player.begin(factory, profile, case, docket, Path(folder))
+                for position, call in enumerate(case.calls):
+                    guard.position = position
+                    player.play(call)
             except Unsupported as refusal:
-                return Verdict(refusal=str(refusal) or "no reason given")
-            for guard.position, call in enumerate(case.calls):
-                player.play(call)
+                return replace(docket.verdict(), refusal=str(refusal) or "no reason given")
         return docket.verdict()
