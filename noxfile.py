@@ -40,3 +40,10 @@ def conformance(session: nox.Session) -> None:
     install(session, extras="fast,gym")
     for target in ("reference", "fast"):
         session.run("replayspec", "check", target, "--strict", *session.posargs)
+
+
+@nox.session(default=False)
+def minari(session: nox.Session) -> None:
+    """Datasets, against Minari's own writer and loader."""
+    install(session, "test", extras="fast,minari")
+    session.run("pytest", "tests/minari", *session.posargs)
