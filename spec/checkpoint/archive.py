@@ -8,7 +8,8 @@ import io
 import math
 import struct
 import zipfile
-from typing import IO
+from functools import lru_cache
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib.format import read_array_header_1_0, read_magic
@@ -103,27 +104,33 @@ class Archive:
             return {k: self.column(column, part, rows, (*keys, k)) for k, part in layout.items()}
         member = member_name(column, keys)
         content = self.read(member)
-        stream = io.BytesIO(content)
+        start = 10 + int.from_bytes(content[8:10], "little")  # The magic, a length, a header.
         try:
-            read_magic(stream)
-            shape, is_fortran, dtype = read_array_header_1_0(stream)
+            shape, is_fortran, dtype = _array_header(content[:start])
         except Exception:  # NumPy lets the errors of Python's tokenizer and parser through.
             raise self.damaged(f"{member} is not a NumPy array") from None
         if rows is None:
-            rows = (len(content) - stream.tell()) // layout.nbytes
+            rows = (len(content) - start) // layout.nbytes
         expected = (rows, *layout.shape)
         self.require(
             (shape, is_fortran, dtype.str) == (expected, False, _little_endian(layout.dtype)),
             f"{member} holds {dtype.str}{list(shape)}, not {layout.dtype}{list(expected)}",
         )
-        whole = len(content) - stream.tell() == math.prod(expected) * dtype.itemsize
+        whole = len(content) - start == math.prod(expected) * dtype.itemsize
         self.require(whole, f"{member} has the wrong length")
-        array = np.frombuffer(content, dtype, offset=stream.tell()).reshape(expected)
+        array = np.frombuffer(content, dtype, offset=start).reshape(expected)
         return np.require(array, layout.dtype, "A")
 
     def require_all_read(self) -> None:
         """Refuse a file that holds more than its header accounts for."""
         self.require(not self._unread, f"{next(iter(self._unread), '')!r} does not belong in it")
+
+
+@lru_cache(maxsize=64)  # Parsing is slow, and most parts repeat the headers of the one before.
+def _array_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    stream = io.BytesIO(header)
+    read_magic(stream)
+    return read_array_header_1_0(stream)
 
 
 def _little_endian(dtype: str) -> str:
