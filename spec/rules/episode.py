@@ -1,6 +1,17 @@
 """EPISODE: ids, times and whole episodes."""
 
-from replayspec.spec.rules.rule import Rule
+from replayspec.spec.rules.calls import (
+    clear,
+    end_episodes,
+    episode,
+    episodes,
+    given,
+    play,
+    rows,
+    sample,
+    seen,
+)
+from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
@@ -13,6 +24,14 @@ RULES = (
         hint="An episode may be looked up by its place in a list, not by its id.",
         features=["episodes"],
         reports=["https://github.com/ray-project/ray/issues/60773"],
+        examples=[
+            Example(
+                "An open episode is found by its id, though it has evicted its own start.",
+                given(capacity=2, priority={}),
+                [play([1, 2, 3]), play([3, 4, 5, 6]), episode(step=5)],
+                rows(t_start=[3], observations=[[4, 5, 6]]),
+            )
+        ],
     ),
     Rule(
         id="EPISODE-one-id",
@@ -23,6 +42,14 @@ RULES = (
         why="The id is how a sampled row finds its episode.",
         hint="An id made from a slot or a list position changes when the buffer wraps.",
         features=["episode_ids"],
+        examples=[
+            Example(
+                "Step 1 is drawn and then evicted. Its episode's later steps carry the same id.",
+                given(capacity=2),
+                [play([1, 2]), sample(), play([2, 3, 4]), sample(), seen()],
+                rows(obs=[1, 2, 3], episode_id=["A", "A", "A"]),
+            )
+        ],
     ),
     Rule(
         id="EPISODE-distinct-ids",
@@ -30,9 +57,25 @@ RULES = (
             "No two episodes share an `episode_id`, in any env, at any time in the buffer's life."
         ),
         why="A shared or reused id joins unrelated trajectories.",
-        hint=("Ids may be counted for each env, be made from slots, or advance on one flag only."),
+        hint="Ids may be counted for each env, be made from slots, or advance on one flag only.",
         features=["episode_ids"],
         reports=["https://github.com/pytorch/rl/issues/2588"],
+        examples=[
+            Example(
+                "The third episode takes the first one's slot, but not its id, nor the other "
+                "env's.",
+                given(capacity=2, num_envs=2, priority={}),
+                [
+                    play([1, 2], end="truncated"),
+                    play([11, 12], env=1),
+                    sample(),
+                    play([21, 22]),
+                    sample(),
+                    seen(),
+                ],
+                rows(obs=[1, 11, 21], episode_id=["A", "B", "C"]),
+            )
+        ],
     ),
     Rule(
         id="EPISODE-time",
@@ -40,8 +83,16 @@ RULES = (
             "`t` counts from the episode's first step, whether or not that step is still kept."
         ),
         why="Time-aware policies and episode statistics depend on it.",
-        hint=("It may be counted from the oldest kept step, or not restart after a truncation."),
+        hint="It may be counted from the oldest kept step, or not restart after a truncation.",
         features=["episode_ids"],
+        examples=[
+            Example(
+                "Two steps are gone, so the oldest kept one has `t` 2.",
+                given(capacity=3),
+                [play([1, 2, 3, 4, 5], end="truncated"), play([11, 12]), sample()],
+                rows(obs=[3, 4, 11], t=[2, 3, 0]),
+            )
+        ],
     ),
     Rule(
         id="EPISODE-env",
@@ -49,6 +100,14 @@ RULES = (
         why="Envs may differ in task or level, and results are split by them.",
         hint="It may be the position within a partial `add`, not the entry of `envs`.",
         features=["multi_env"],
+        examples=[
+            Example(
+                "Envs 2 and 1 add alone.",
+                given(num_envs=3),
+                [play([21, 22], env=2), play([11, 12], env=1), sample()],
+                rows(obs=[11, 21], env=[1, 2]),
+            )
+        ],
     ),
     Rule(
         id="EPISODE-lookup",
@@ -56,6 +115,19 @@ RULES = (
         why="Otherwise a row is explained by another episode's trajectory.",
         hint="The id may be used as an index into a list that eviction has shifted.",
         features=["episodes"],
+        examples=[
+            Example(
+                "An id still finds its episode once an earlier one has gone.",
+                given(capacity=3),
+                [
+                    play([1, 2], end="terminated"),
+                    play([11, 12, 13], end="terminated"),
+                    play([21, 22]),
+                    episode(step=12),
+                ],
+                rows(observations=[[11, 12, 13]]),
+            )
+        ],
     ),
     Rule(
         id="EPISODE-contents",
@@ -64,11 +136,25 @@ RULES = (
             "rewards and extras, its last step's flags, its `env` and its `t_start`."
         ),
         why="Without the last observation, the last step is lost or its target is wrong.",
-        hint=("Look at the final observation, and at episodes that wrap or are partly evicted."),
+        hint="Look at the final observation, and at episodes that wrap or are partly evicted.",
         features=["episodes"],
         reports=[
             "https://github.com/takuseno/d3rlpy/issues/98",
             "https://github.com/Farama-Foundation/Minari/issues/199",
+        ],
+        examples=[
+            Example(
+                "One step has two observations.",
+                given(),
+                [play([1, 2], actions=[5], rewards=[3], end="terminated"), episodes()],
+                rows(observations=[[1, 2]], actions=[[5]], rewards=[[3]], terminated=[True]),
+            ),
+            Example(
+                "An episode that is longer than the buffer keeps its end.",
+                given(capacity=2),
+                [play([1, 2, 3, 4], rewards=[10, 20, 30], end="truncated"), episodes()],
+                rows(t_start=[1], observations=[[2, 3, 4]], rewards=[[20, 30]], truncated=[True]),
+            ),
         ],
     ),
     Rule(
@@ -81,6 +167,19 @@ RULES = (
             "Open episodes may be left out, evicted ones left in, or a wrapped one split in two."
         ),
         features=["episodes"],
+        examples=[
+            Example(
+                "The first episode is gone, the second is partly kept, and the third is open.",
+                given(capacity=3),
+                [
+                    play([1, 2], end="terminated"),
+                    play([11, 12, 13], end="terminated"),
+                    play([21, 22, 23]),
+                    episodes(),
+                ],
+                rows(observations=[[12, 13], [21, 22, 23]], t_start=[1, 0]),
+            )
+        ],
     ),
     Rule(
         id="EPISODE-earlier-frames",
@@ -90,6 +189,14 @@ RULES = (
         why="Without them, its first stacks cannot be rebuilt.",
         hint="Eviction may drop frames that later stacks still reach.",
         features=["episodes", "stack"],
+        examples=[
+            Example(
+                "A stack of three at frame 4 needs frames 2 and 3.",
+                given(capacity=2, stack={"size": 3}),
+                [play([1, 2, 3, 4, 5, 6]), episodes()],
+                rows(t_start=[3], earlier_frames=[[2, 3]], observations=[[4, 5, 6]]),
+            )
+        ],
     ),
     Rule(
         id="EPISODE-cut",
@@ -100,6 +207,26 @@ RULES = (
         why="After a manual reset, nothing else marks the boundary.",
         hint="Boundaries may be derived from the flags alone.",
         features=["cut"],
+        examples=[
+            Example(
+                "Env 0 is reset by hand, and env 1 goes on.",
+                given(num_envs=2),
+                [
+                    play([1, 2]),
+                    play([11, 12], env=1),
+                    end_episodes([0]),
+                    play([21, 22]),
+                    play([12, 13], env=1),
+                    sample(),
+                ],
+                rows(
+                    obs=[1, 21, 11, 12],
+                    episode_id=["A", "B", "C", "C"],
+                    t=[0, 0, 0, 1],
+                    truncated=[False, False, False, False],
+                ),
+            )
+        ],
     ),
     Rule(
         id="EPISODE-survives-clear",
@@ -110,5 +237,13 @@ RULES = (
         hint="`clear` may rebuild all state, not only forget the steps.",
         features=["clear"],
         reports=["https://github.com/thu-ml/tianshou/pull/328"],
+        examples=[
+            Example(
+                "The step after the call is still its episode's second.",
+                given(stack={"size": 2}),
+                [play([1, 2]), sample(), clear(), play([2, 3]), sample(), seen()],
+                rows(obs=[[1, 1], [1, 2]], t=[0, 1], episode_id=["A", "A"]),
+            )
+        ],
     ),
 )

@@ -1,6 +1,7 @@
-"""HER: hindsight relabelling."""
+"""HER: where a new goal comes from."""
 
-from replayspec.spec.rules.rule import Rule
+from replayspec.spec.rules.calls import count, given, play, rows, sample
+from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
@@ -12,6 +13,14 @@ RULES = (
         ),
         features=["hindsight"],
         reports=["https://github.com/DLR-RM/stable-baselines3/issues/234"],
+        examples=[
+            Example(
+                "The buffer is full, and a new episode has begun to overwrite the old one.",
+                given(capacity=3, hindsight={"strategy": "final", "probability": 1}),
+                [play([1, 2, 3, 4], end="truncated"), play([11, 12]), sample()],
+                rows(obs=[2, 3, 11], goal=[4, 4, 12]),
+            )
+        ],
     ),
     Rule(
         id="HER-relabels",
@@ -21,6 +30,14 @@ RULES = (
             "Relabelling may be skipped for some batches, or be written to a copy that is dropped."
         ),
         features=["hindsight"],
+        examples=[
+            Example(
+                "One step of one episode is enough.",
+                given(hindsight={"probability": 1}),
+                [play([1, 2], end="truncated"), sample()],
+                rows(obs=[1], goal=[2]),
+            )
+        ],
     ),
     Rule(
         id="HER-same-episode",
@@ -34,6 +51,25 @@ RULES = (
         ),
         features=["hindsight"],
         reports=["https://github.com/thu-ml/tianshou/issues/811"],
+        examples=[
+            Example(
+                "The second episode wraps round the ring. Its first step gets one of its own "
+                "ten next states.",
+                given(capacity=15, hindsight={"strategy": "future", "probability": 1}),
+                [count(0, 10, end="truncated"), count(20, 30, end="truncated"), sample(step=20)],
+                rows(goal=[21, 22, 23, 24, 25, 26, 27, 28, 29, 30]),
+            ),
+            Example(
+                "The last step of the second episode lies in the ring's first slot.",
+                given(capacity=5, hindsight={"strategy": "final", "probability": 1}),
+                [
+                    play([1, 2, 3, 4], end="terminated"),
+                    play([11, 12, 13, 14], end="terminated"),
+                    sample(),
+                ],
+                rows(obs=[2, 3, 11, 12, 13], goal=[4, 4, 14, 14, 14]),
+            ),
+        ],
     ),
     Rule(
         id="HER-future",
@@ -46,15 +82,31 @@ RULES = (
         features=["hindsight"],
         settings={"hindsight.strategy": "future"},
         reports=["https://github.com/thu-ml/tianshou/issues/811"],
+        examples=[
+            Example(
+                "Step 2 achieved 3, and the step after it 4.",
+                given(hindsight={"strategy": "future", "probability": 1}),
+                [play([1, 2, 3, 4]), sample(step=2)],
+                rows(goal=[3, 4]),
+            )
+        ],
     ),
     Rule(
         id="HER-final",
         statement="Under `final`, the goal is what the episode's last step so far achieved.",
         why="Any earlier goal leaves the episode's outcome unused.",
-        hint=("Goals may be read from `obs`, not `next_obs`, or the episode's end may be stale."),
+        hint="Goals may be read from `obs`, not `next_obs`, or the episode's end may be stale.",
         features=["hindsight"],
         settings={"hindsight.strategy": "final"},
         reports=["https://github.com/DLR-RM/stable-baselines3/issues/847"],
+        examples=[
+            Example(
+                "The goal is the final observation's 3, not the last step's `obs`.",
+                given(hindsight={"strategy": "final", "probability": 1}),
+                [play([1, 2, 3], end="terminated"), sample()],
+                rows(obs=[1, 2], goal=[3, 3]),
+            )
+        ],
     ),
     Rule(
         id="HER-kept-goal",
@@ -66,82 +118,13 @@ RULES = (
         hint="Goals may be read from `obs`, or the episode's start may be stale.",
         features=["hindsight"],
         settings={"hindsight.strategy": "episode"},
-    ),
-    Rule(
-        id="HER-both-observations",
-        statement="The new goal replaces `desired_goal` in both `obs` and `next_obs`.",
-        why="Otherwise the target is the value of another task.",
-        hint="Only `obs` may be rewritten.",
-        features=["hindsight"],
-    ),
-    Rule(
-        id="HER-reward",
-        statement=(
-            "In a relabelled row, each reward of the window is `compute_reward(achieved, goal)`, "
-            "with the goal that this step achieved."
-        ),
-        why="The reward must belong to the new goal.",
-        hint=(
-            "Check the order of the arguments, that `achieved` comes from `next_obs`, and every "
-            "step of the window."
-        ),
-        features=["hindsight"],
-    ),
-    Rule(
-        id="HER-flags",
-        statement=(
-            "Without `compute_terminated`, relabelling leaves the flags and the discount alone."
-        ),
-        why="The buffer cannot know whether the task ends on success.",
-        hint="Relabelled rows may have their flags cleared, or set on success.",
-        features=["hindsight"],
-    ),
-    Rule(
-        id="HER-termination",
-        statement=(
-            "With `compute_terminated`, it decides `terminated` in a relabelled row, and the "
-            "first success ends the window."
-        ),
-        why="In a task that ends on success, nothing is earned after the goal.",
-        hint="The stored flag may be kept, or the window may run on past the success.",
-        features=["goal_termination"],
-        reports=["https://github.com/DLR-RM/stable-baselines3/issues/627"],
-    ),
-    Rule(
-        id="HER-originals",
-        statement=(
-            "A row that is not relabelled keeps its stored goal and reward, however often its "
-            "step was relabelled before."
-        ),
-        why="The real task must stay in the data.",
-        hint="Relabelling may write to the storage, or recompute every row's reward.",
-        features=["hindsight"],
-    ),
-    Rule(
-        id="HER-share",
-        statement="Each row is relabelled with `probability`, whichever step it is.",
-        why="The share balances the real task against the imagined ones.",
-        hint="The comparison may be inverted, or some steps may be skipped.",
-        features=["hindsight"],
-    ),
-    Rule(
-        id="HER-goal-choice",
-        statement="Every step that the strategy allows is equally likely to supply the goal.",
-        why=(
-            "Without the row's own step there is no immediate success to learn from, and without "
-            "the last none at the end."
-        ),
-        hint="Check both ends of the range, and rounding, which halves their chances.",
-        features=["hindsight"],
-    ),
-    Rule(
-        id="HER-independent",
-        statement=(
-            "Rows are relabelled, and their goals chosen, independently of each other, unless the"
-            " profile declares otherwise."
-        ),
-        why="A goal shared by a whole batch or episode makes the rows nearly the same.",
-        hint="One draw may serve a whole batch or episode.",
-        features=["hindsight"],
+        examples=[
+            Example(
+                "Step 1 achieved 2, but it is gone.",
+                given(capacity=2, hindsight={"strategy": "episode", "probability": 1}),
+                [play([1, 2, 3, 4]), sample()],
+                rows(obs=[2, 2, 3, 3], goal=[3, 4, 3, 4]),
+            )
+        ],
     ),
 )

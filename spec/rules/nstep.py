@@ -1,6 +1,7 @@
 """NSTEP: windows of several steps."""
 
-from replayspec.spec.rules.rule import Rule
+from replayspec.spec.rules.calls import given, play, rows, sample
+from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
@@ -9,6 +10,14 @@ RULES = (
         why="Episodes shorter than the window are common early in training.",
         hint="A loop that redraws until it finds a full window may never end.",
         features=["n_step"],
+        examples=[
+            Example(
+                "Every episode is shorter than the window.",
+                given(n_step=3),
+                [play([1, 2], end="terminated"), play([11, 12, 13], end="truncated"), sample()],
+                rows(obs=[1, 11, 12], next_obs=[2, 13, 13]),
+            )
+        ],
     ),
     Rule(
         id="NSTEP-window",
@@ -22,6 +31,18 @@ RULES = (
         hint="Check the stop at truncation, at the write head and at the end of the array.",
         features=["n_step"],
         reports=["https://github.com/ray-project/ray/pull/2929"],
+        examples=[
+            Example(
+                "Windows stop at a time limit and at the newest step.",
+                given(n_step=2),
+                [
+                    play([1, 2, 3, 4], rewards=[1, 1, 1], end="truncated"),
+                    play([11, 12], rewards=[8]),
+                    sample(),
+                ],
+                rows(obs=[1, 2, 3, 11], next_obs=[3, 4, 4, 12], reward=[1.5, 1.5, 1, 8]),
+            )
+        ],
     ),
     Rule(
         id="NSTEP-reward",
@@ -31,6 +52,14 @@ RULES = (
         why="It is the known part of the target.",
         hint="Check the exponents, and whether the last step's reward is included.",
         features=["n_step"],
+        examples=[
+            Example(
+                "Step 1 earns 8 + 2/2 + 12/4, and step 2 earns 2 + 12/2 + 20/4.",
+                given(n_step=3),
+                [play([1, 2, 3, 4, 5], rewards=[8, 2, 12, 20]), sample()],
+                rows(obs=[1, 2, 3, 4], reward=[12, 13, 22, 20]),
+            )
+        ],
     ),
     Rule(
         id="NSTEP-next-obs",
@@ -39,6 +68,14 @@ RULES = (
         hint="It may come from the first step, or be a filler when the window is short.",
         features=["n_step"],
         reports=["https://github.com/ray-project/ray/pull/18358"],
+        examples=[
+            Example(
+                "Short windows lead to the final observation, and `obs` stays where it was.",
+                given(n_step=3),
+                [play([1, 2, 3, 4, 5, 6], end="truncated"), sample()],
+                rows(obs=[1, 2, 3, 4, 5], next_obs=[4, 5, 6, 6, 6]),
+            )
+        ],
     ),
     Rule(
         id="NSTEP-flags",
@@ -50,6 +87,18 @@ RULES = (
         ),
         features=["n_step"],
         reports=["https://github.com/ray-project/ray/pull/2929"],
+        examples=[
+            Example(
+                "Three windows reach the terminal step, and the first of them ends exactly on it.",
+                given(n_step=3),
+                [play([1, 2, 3, 4, 5], rewards=[1, 1, 1, 1], end="terminated"), sample()],
+                rows(
+                    obs=[1, 2, 3, 4],
+                    reward=[1.75, 1.75, 1.5, 1],
+                    terminated=[False, True, True, True],
+                ),
+            )
+        ],
     ),
     Rule(
         id="NSTEP-discount",
@@ -62,5 +111,14 @@ RULES = (
         ),
         hint="It may always be `gamma**n`, or be zeroed at truncation.",
         features=["n_step"],
+        examples=[
+            Example(
+                "Windows of 3, 2 and 1 steps reach a time limit. The last window reaches a "
+                "terminal state.",
+                given(n_step=3),
+                [play([1, 2, 3, 4], end="truncated"), play([11, 12], end="terminated"), sample()],
+                rows(obs=[1, 2, 3, 11], discount=[0.125, 0.25, 0.5, 0]),
+            )
+        ],
     ),
 )

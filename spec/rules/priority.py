@@ -1,6 +1,7 @@
 """PRIORITY: chances and importance weights."""
 
-from replayspec.spec.rules.rule import Rule
+from replayspec.spec.rules.calls import batches, given, play, rows, sample, seen, update_priorities
+from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
@@ -12,6 +13,14 @@ RULES = (
             "ids."
         ),
         features=["priority"],
+        examples=[
+            Example(
+                "The capacity is not a power of two, and one priority is 0.",
+                given(capacity=3, priority={"alpha": 1, "epsilon": 0}),
+                [play([1, 2, 3, 4, 5]), update_priorities([3], [0]), sample()],
+                rows(obs=[2, 4], chance=["1/2", "1/2"]),
+            )
+        ],
     ),
     Rule(
         id="PRIORITY-proportional",
@@ -20,8 +29,21 @@ RULES = (
             "priority to the power `alpha`."
         ),
         why="The weights correct for exactly this distribution and no other.",
-        hint=("`alpha` may be applied twice or never, or each env may be drawn from separately."),
+        hint="`alpha` may be applied twice or never, or each env may be drawn from separately.",
         features=["priority"],
+        examples=[
+            Example(
+                "The priorities are 1, 4 and 25, in two envs. Their square roots are 1, 2 and 5.",
+                given(num_envs=2, priority={"alpha": 0.5, "epsilon": 1}),
+                [
+                    play([1, 2, 3]),
+                    play([11, 12], env=1),
+                    update_priorities([1, 2, 11], [0, -3, 24]),
+                    sample(),
+                ],
+                rows(obs=[1, 2, 11], chance=["1/8", "2/8", "5/8"]),
+            )
+        ],
     ),
     Rule(
         id="PRIORITY-weights",
@@ -34,16 +56,38 @@ RULES = (
             "an update reaches."
         ),
         features=["priority"],
+        examples=[
+            Example(
+                "Step 2 is four times as likely as step 1, so it weighs half as much.",
+                given(priority={"alpha": 0.5, "beta": 0.5, "epsilon": 0}),
+                [play([1, 2, 3]), update_priorities([1, 2], [1, 16]), sample()],
+                rows(obs=[1, 2], chance=["1/5", "4/5"], weight=[1, 0.5]),
+            )
+        ],
     ),
     Rule(
         id="PRIORITY-normalized",
         statement=(
-            "Weights are divided by the largest that any kept step would have (`buffer`), or by "
+            "Weights are divided by the largest that a drawable step would have (`buffer`), or by "
             "the largest in the batch (`batch`)."
         ),
         why="The divisor scales the learning rate.",
-        hint=("The smallest priority may be stale: that of an evicted, updated or empty slot."),
+        hint="The smallest priority may be stale: that of an evicted, updated or empty slot.",
         features=["priority"],
+        examples=[
+            Example(
+                "Over the buffer, step 2 weighs 1/4 even when it is drawn alone.",
+                given(priority={"alpha": 1, "beta": 1, "epsilon": 0}),
+                [play([1, 2, 3]), update_priorities([1, 2], [1, 4]), batches(1)],
+                rows(obs=[[1], [2]], weight=[[1], [0.25]]),
+            ),
+            Example(
+                "Over the batch, it weighs 1/4 only beside step 1.",
+                given(priority={"alpha": 1, "beta": 1, "epsilon": 0, "normalize": "batch"}),
+                [play([1, 2, 3]), update_priorities([1, 2], [1, 4]), batches(2, step=2)],
+                rows(obs=[[2, 1], [2, 2]], weight=[[0.25, 1], [1, 1]]),
+            ),
+        ],
     ),
     Rule(
         id="PRIORITY-beta",
@@ -51,6 +95,21 @@ RULES = (
         why="Learners anneal `beta` towards 1.",
         hint="The argument may be ignored, kept, or taken for unset when it is 0.",
         features=["beta"],
+        examples=[
+            Example(
+                "A call with `beta` 0 gives step 2 the weight 1. The next call has the config's "
+                "again.",
+                given(priority={"alpha": 1, "beta": 0.5, "epsilon": 0}),
+                [
+                    play([1, 2, 3]),
+                    update_priorities([1, 2], [1, 4]),
+                    sample(beta=0),
+                    sample(),
+                    seen(),
+                ],
+                rows(obs=[1, 2, 2], weight=[1, 1, 0.5]),
+            )
+        ],
     ),
     Rule(
         id="PRIORITY-new-step",
@@ -64,6 +123,27 @@ RULES = (
         ),
         features=["priority"],
         reports=["https://github.com/pytorch/rl/pull/3925"],
+        examples=[
+            Example(
+                "Step 2 arrives with priority 16. With `alpha` applied twice, its chance would "
+                "be 1/3.",
+                given(priority={"alpha": 0.5, "epsilon": 0}),
+                [play([1, 2]), update_priorities([1], [16]), play([2, 3]), sample()],
+                rows(obs=[1, 2], chance=["1/2", "1/2"]),
+            ),
+            Example(
+                "Step 2 gets priority 3, though no step holds that any more.",
+                given(priority={"alpha": 1, "epsilon": 0}),
+                [
+                    play([1, 2]),
+                    update_priorities([1], [3]),
+                    update_priorities([1], [1]),
+                    play([2, 3]),
+                    sample(),
+                ],
+                rows(obs=[1, 2], chance=["1/4", "3/4"]),
+            ),
+        ],
     ),
     Rule(
         id="PRIORITY-duplicates",
@@ -74,21 +154,54 @@ RULES = (
         why="Batches are drawn with replacement, so most updates hold duplicates.",
         hint="A vectorised tree update may add both differences, or keep the first value.",
         features=["priority"],
+        examples=[
+            Example(
+                "Step 1 gets 2, and so does the new step 3. No step ever held 9.",
+                given(priority={"alpha": 1, "epsilon": 0}),
+                [play([1, 2, 3]), update_priorities([1, 1], [9, 2]), play([3, 4]), sample()],
+                rows(obs=[1, 2, 3], chance=["2/5", "1/5", "2/5"]),
+            )
+        ],
     ),
     Rule(
         id="PRIORITY-late-update",
         statement="An update for an evicted step is ignored, also for the largest priority.",
         why="Actors keep adding while the learner works on a batch.",
-        hint=("The id may be reduced to a slot without checking that the step is still there."),
+        hint="The id may be reduced to a slot without checking that the step is still there.",
         features=["priority"],
+        examples=[
+            Example(
+                "The 9 for step 1 reaches neither step 3, which has its slot, nor the new step 4.",
+                given(capacity=2, priority={"alpha": 1, "beta": 1, "epsilon": 0}),
+                [
+                    play([1, 2, 3]),
+                    sample(),
+                    play([3, 4]),
+                    update_priorities([1], [9]),
+                    sample(),
+                    play([4, 5]),
+                    sample(),
+                    seen(),
+                ],
+                rows(obs=[1, 2, 3, 4], weight=[1, 1, 1, 1]),
+            )
+        ],
     ),
     Rule(
         id="PRIORITY-fresh-handles",
         statement="A step keeps its `step_id`, and no later step gets it.",
         why="With a reused handle, a late update silently sets another step's priority.",
-        hint=("The handle is probably a slot. Add the number of times that the slot was written."),
+        hint="The handle is probably a slot. Add the number of times that the slot was written.",
         features=["priority"],
         level="SHOULD",
+        examples=[
+            Example(
+                "Step 3 takes the slot of step 1, with a new id. Step 2 keeps its own.",
+                given(capacity=2, priority={}),
+                [play([1, 2, 3]), sample(), play([3, 4]), sample(), seen()],
+                rows(obs=[1, 2, 3], step_id=["A", "B", "C"]),
+            )
+        ],
     ),
     Rule(
         id="PRIORITY-no-drift",
@@ -102,5 +215,18 @@ RULES = (
         ),
         features=["priority"],
         reports=["https://github.com/instadeepai/flashbax/issues/52"],
+        examples=[
+            Example(
+                "Beside 1e20, a float64 sum loses the 3. It counts again once the 1e20 has gone.",
+                given(capacity=4, priority={"alpha": 1, "epsilon": 0}),
+                [
+                    play([1, 2, 3]),
+                    update_priorities([1, 2], [1e20, 3]),
+                    update_priorities([1], [1]),
+                    sample(),
+                ],
+                rows(obs=[1, 2], chance=["1/4", "3/4"]),
+            )
+        ],
     ),
 )

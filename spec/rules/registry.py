@@ -7,6 +7,7 @@ from replayspec.spec.errors import ConfigError, suggestion
 from replayspec.spec.rules import (
     episode,
     her,
+    her_rows,
     nstep,
     priority,
     sample,
@@ -14,13 +15,27 @@ from replayspec.spec.rules import (
     sequence,
     stack,
     store,
+    store_keeping,
     update,
 )
 from replayspec.spec.rules.rule import Rule
 
 SPEC_VERSION = "1.0"
 
-_MODULES = (store, sample, episode, stack, nstep, priority, her, sequence, update, save)
+_MODULES = (
+    store,
+    store_keeping,
+    sample,
+    episode,
+    stack,
+    nstep,
+    priority,
+    her,
+    her_rows,
+    sequence,
+    update,
+    save,
+)
 RULES: dict[str, Rule] = {rule.id: rule for module in _MODULES for rule in module.RULES}
 GROUPS = tuple(dict.fromkeys(rule.group for rule in RULES.values()))
 

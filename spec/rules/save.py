@@ -1,6 +1,19 @@
 """SAVE: checkpoints."""
 
-from replayspec.spec.rules.rule import Rule
+from replayspec.spec.rules.calls import (
+    compare,
+    count,
+    given,
+    load,
+    play,
+    rows,
+    sample,
+    save,
+    seen,
+    size,
+    update_priorities,
+)
+from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
@@ -12,6 +25,14 @@ RULES = (
         ),
         features=["save"],
         reports=["https://github.com/pytorch/rl/issues/3056"],
+        examples=[
+            Example(
+                "An empty buffer is saved and loaded, and then used.",
+                given(priority={}),
+                [save(), load(), play([1, 2]), sample()],
+                rows(obs=[1]),
+            )
+        ],
     ),
     Rule(
         id="SAVE-contents",
@@ -26,6 +47,20 @@ RULES = (
             "https://github.com/instadeepai/flashbax/issues/66",
             "https://github.com/danijar/dreamerv3/issues/103",
         ],
+        examples=[
+            Example(
+                "An exactly full buffer comes back with its five steps.",
+                given(capacity=5),
+                [count(1, 6), save(), load(), size()],
+                rows(len=[5]),
+            ),
+            Example(
+                "A wrapped buffer still evicts its oldest step next.",
+                given(capacity=3),
+                [play([1, 2, 3, 4, 5]), save(), load(), play([5, 6]), sample()],
+                rows(obs=[3, 4, 5]),
+            ),
+        ],
     ),
     Rule(
         id="SAVE-episodes",
@@ -35,6 +70,24 @@ RULES = (
         why="Checkpoints are taken in mid-episode.",
         hint="Counters, open episodes or earlier frames may be left out of the file.",
         features=["save"],
+        examples=[
+            Example(
+                "The open episode goes on under its id, and the next one gets a new id.",
+                given(capacity=2),
+                [
+                    play([1, 2], end="terminated"),
+                    play([11, 12]),
+                    sample(),
+                    save(),
+                    load(),
+                    play([12, 13], end="terminated"),
+                    play([21, 22]),
+                    sample(),
+                    seen(),
+                ],
+                rows(obs=[1, 11, 12, 21], t=[0, 0, 1, 0], episode_id=["A", "B", "B", "C"]),
+            )
+        ],
     ),
     Rule(
         id="SAVE-priorities",
@@ -45,6 +98,23 @@ RULES = (
         hint="Loading may add the steps again, as new ones.",
         features=["save", "priority"],
         reports=["https://github.com/pytorch/rl/issues/3056"],
+        examples=[
+            Example(
+                "The steps keep priorities 1 and 2, and a new one gets the 5 that step 1 once "
+                "held.",
+                given(priority={"alpha": 1, "epsilon": 0}),
+                [
+                    play([1, 2, 3]),
+                    update_priorities([1, 2], [5, 2]),
+                    update_priorities([1], [1]),
+                    save(),
+                    load(),
+                    play([3, 4]),
+                    sample(),
+                ],
+                rows(obs=[1, 2, 3], chance=["1/8", "2/8", "5/8"]),
+            )
+        ],
     ),
     Rule(
         id="SAVE-hindsight",
@@ -54,13 +124,37 @@ RULES = (
             "Loading may break the sharing of arrays between parts, or lose the episodes' bounds."
         ),
         features=["save", "hindsight"],
+        examples=[
+            Example(
+                "A step from before the checkpoint gets a goal from after it.",
+                given(num_envs=2, hindsight={"strategy": "final", "probability": 1}),
+                [play([1, 2]), play([11, 12], env=1), save(), load(), play([2, 3]), sample()],
+                rows(obs=[1, 2, 11], goal=[3, 3, 12]),
+            )
+        ],
     ),
     Rule(
         id="SAVE-exact-resume",
         statement="Given the same calls, a loaded buffer returns the same rows as the saved one.",
         why="A resumed run should be the run that was interrupted.",
-        hint=("The generator's state may not be saved, or the steps may come back in other slots."),
+        hint="The generator's state may not be saved, or the steps may come back in other slots.",
         features=["save", "seed"],
+        examples=[
+            Example(
+                "The generator goes on from where it was, not from its seed.",
+                given(seed=0),
+                [
+                    play([1, 2, 3]),
+                    sample(),
+                    save(),
+                    load(buffer="twin"),
+                    sample(),
+                    sample(buffer="twin"),
+                    compare(),
+                ],
+                rows(same=[True]),
+            )
+        ],
     ),
     Rule(
         id="SAVE-leaves-original",
@@ -68,5 +162,13 @@ RULES = (
         why="Training goes on after a checkpoint.",
         hint="Saving may close open episodes or flush a queue.",
         features=["save"],
+        examples=[
+            Example(
+                "A window runs on across the moment of saving.",
+                given(n_step=2),
+                [play([1, 2]), save(), play([2, 3]), sample()],
+                rows(obs=[1, 2], next_obs=[3, 3], t=[0, 1]),
+            )
+        ],
     ),
 )

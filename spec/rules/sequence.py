@@ -1,6 +1,7 @@
 """SEQUENCE: runs of steps for recurrent learners."""
 
-from replayspec.spec.rules.rule import Rule
+from replayspec.spec.rules.calls import given, play, rows, sample_sequences, update_priorities
+from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
@@ -13,6 +14,14 @@ RULES = (
         hint="Look at episodes, and buffers, that are shorter than the sequence.",
         features=["sequences"],
         reports=["https://github.com/pytorch/rl/issues/1969"],
+        examples=[
+            Example(
+                "Eviction has left one step of the first episode, and no episode fills a sequence.",
+                given(capacity=3),
+                [play([1, 2, 3, 4], end="terminated"), play([11, 12, 13]), sample_sequences(3)],
+                rows(obs=[[3, 0, 0], [11, 12, 0], [12, 0, 0]]),
+            )
+        ],
     ),
     Rule(
         id="SEQUENCE-anchor",
@@ -20,6 +29,14 @@ RULES = (
         why="Learning starts there, and its `step_id` is the sequence's handle.",
         hint="A short burn-in may be left-aligned, not padded in front.",
         features=["sequences"],
+        examples=[
+            Example(
+                "A short burn-in is padded in front, so the drawn step is always at position 2.",
+                given(),
+                [play([1, 2, 3, 4]), sample_sequences(1, burn_in=2)],
+                rows(obs=[[0, 0, 1], [0, 1, 2], [1, 2, 3]]),
+            )
+        ],
     ),
     Rule(
         id="SEQUENCE-start",
@@ -27,6 +44,14 @@ RULES = (
         why="Drawing only whole windows leaves out the steps near an episode's ends.",
         hint="Sequences may be shifted to fit, drawn episode first, or ignore priorities.",
         features=["sequences"],
+        examples=[
+            Example(
+                "An episode's last step begins as many sequences as any other.",
+                given(),
+                [play([1, 2, 3, 4], end="terminated"), play([11, 12]), sample_sequences(2)],
+                rows(obs=[[1, 2], [2, 3], [3, 0], [11, 0]], chance=["1/4", "1/4", "1/4", "1/4"]),
+            )
+        ],
     ),
     Rule(
         id="SEQUENCE-consecutive",
@@ -34,26 +59,60 @@ RULES = (
             "Every other step of a sequence is the kept step of the same episode at that distance"
             " in time."
         ),
-        why=("A recurrent state that runs across a seam is a state that the agent never had."),
+        why="A recurrent state that runs across a seam is a state that the agent never had.",
         hint=(
             "In a full buffer the newest step lies next to the oldest, with no flag between them."
         ),
         features=["sequences"],
         reports=["https://github.com/pytorch/rl/pull/2225"],
+        examples=[
+            Example(
+                "In the ring, the newest step, 14, lies just before the oldest, 3. No sequence "
+                "joins them.",
+                given(capacity=6),
+                [
+                    play([1, 2, 3, 4, 5], end="terminated"),
+                    play([11, 12, 13, 14, 15]),
+                    sample_sequences(2),
+                ],
+                rows(obs=[[3, 4], [4, 0], [11, 12], [12, 13], [13, 14], [14, 0]]),
+            )
+        ],
     ),
     Rule(
         id="SEQUENCE-mask",
-        statement="`mask` is true wherever the episode has a kept step at that position.",
+        statement="`mask` is true at each position for which the episode has a kept step.",
         why="A masked step is lost to the loss, or to the burn-in.",
         hint="The mask may end before the last step, or at the end of the array.",
         features=["sequences"],
+        examples=[
+            Example(
+                "The evicted step 1 is masked, and the terminal step 3 is not.",
+                given(capacity=2),
+                [play([1, 2, 3, 4], end="terminated"), sample_sequences(2, burn_in=1)],
+                rows(obs=[[0, 2, 3], [2, 3, 0]], mask=[[False, True, True], [True, True, False]]),
+            )
+        ],
     ),
     Rule(
         id="SEQUENCE-padding",
-        statement="Where `mask` is false, every field is zero.",
+        statement="Where `mask` is false, every field of the row is zero.",
         why="Masked values still pass through the network, and stale ids name real steps.",
         hint="Padding may repeat a step, or leave some fields unmasked.",
         features=["sequences"],
+        examples=[
+            Example(
+                "Even the discount and the flags are zero there.",
+                given(),
+                [play([1, 2], rewards=[8], end="truncated"), sample_sequences(2, burn_in=1)],
+                rows(
+                    next_obs=[[0, 2, 0]],
+                    reward=[[0, 8, 0]],
+                    discount=[[0, 0.5, 0]],
+                    truncated=[[False, True, False]],
+                ),
+            )
+        ],
     ),
     Rule(
         id="SEQUENCE-rows",
@@ -63,6 +122,18 @@ RULES = (
         why="A sequence is the same data in another shape.",
         hint="Sequences may be read by separate code that leaves an option out.",
         features=["sequences"],
+        examples=[
+            Example(
+                "Each position has its own stack and its own window of up to two steps.",
+                given(n_step=2, stack={"size": 2}),
+                [play([1, 2, 3], rewards=[4, 8]), sample_sequences(2)],
+                rows(
+                    obs=[[[1, 1], [1, 2]], [[1, 2], [0, 0]]],
+                    reward=[[8, 8], [8, 0]],
+                    discount=[[0.25, 0.5], [0.5, 0]],
+                ),
+            )
+        ],
     ),
     Rule(
         id="SEQUENCE-weight",
@@ -72,5 +143,17 @@ RULES = (
         why="That step's chance is the sequence's chance.",
         hint="It may be taken from position 0.",
         features=["sequences", "priority"],
+        examples=[
+            Example(
+                "The second sequence has the weight of step 2, not that of its burn-in.",
+                given(priority={"alpha": 1, "beta": 1, "epsilon": 0}),
+                [
+                    play([1, 2, 3]),
+                    update_priorities([1, 2], [1, 4]),
+                    sample_sequences(1, burn_in=1),
+                ],
+                rows(obs=[[0, 1], [1, 2]], chance=["1/5", "4/5"], weight=[1, 0.25]),
+            )
+        ],
     ),
 )

@@ -1,6 +1,7 @@
 """STACK: frame stacks are what the agent saw."""
 
-from replayspec.spec.rules.rule import Rule
+from replayspec.spec.rules.calls import given, play, rows, sample
+from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
@@ -9,6 +10,14 @@ RULES = (
         why="Stacks reach across every edge that the storage has.",
         hint="Look at stacks that are longer than the episode or the buffer.",
         features=["stack"],
+        examples=[
+            Example(
+                "The stack is deeper than the buffer and than the episode.",
+                given(capacity=1, stack={"size": 4}),
+                [play([1, 2, 3]), sample()],
+                rows(obs=[[1, 1, 1, 2]], next_obs=[[1, 1, 2, 3]]),
+            )
+        ],
     ),
     Rule(
         id="STACK-shape",
@@ -19,6 +28,14 @@ RULES = (
         why="A network reads its input by position.",
         hint="Check where the stack axis goes, and which fields get it.",
         features=["stack"],
+        examples=[
+            Example(
+                "Under hindsight, the observation is stacked and the goal is not.",
+                given(stack={"size": 3}, hindsight={"probability": 0}),
+                [play([1, 2]), sample()],
+                rows(obs=[[1, 1, 1]], goal=[99]),
+            )
+        ],
     ),
     Rule(
         id="STACK-frames",
@@ -29,6 +46,14 @@ RULES = (
         why="The learner must see what the policy saw.",
         hint="The order may be reversed or shifted, or the index may not wrap.",
         features=["stack"],
+        examples=[
+            Example(
+                "The newest frame comes last, also where the ring wraps.",
+                given(capacity=3, stack={"size": 3}),
+                [play([1, 2, 3, 4, 5, 6]), sample()],
+                rows(obs=[[1, 2, 3], [2, 3, 4], [3, 4, 5]]),
+            )
+        ],
     ),
     Rule(
         id="STACK-padding",
@@ -42,16 +67,38 @@ RULES = (
         ),
         hint="`pad` may be ignored.",
         features=["stack"],
+        examples=[
+            Example(
+                "By default the first frame is repeated.",
+                given(stack={"size": 3}),
+                [play([1, 2, 3]), sample()],
+                rows(obs=[[1, 1, 1], [1, 1, 2]]),
+            ),
+            Example(
+                "With `zeros`, it appears once.",
+                given(stack={"size": 3, "pad": "zeros"}),
+                [play([1, 2, 3]), sample()],
+                rows(obs=[[0, 0, 1], [0, 1, 2]]),
+            ),
+        ],
     ),
     Rule(
         id="STACK-same-episode",
         statement="No stack holds a frame of another episode.",
         why="A stack across a reset shows a motion that never happened.",
-        hint=("The walk back may stop at terminations only, or step into another env's slots."),
+        hint="The walk back may stop at terminations only, or step into another env's slots.",
         features=["stack"],
         reports=[
             "https://github.com/google/dopamine/issues/213",
             "https://github.com/pytorch/rl/pull/1953",
+        ],
+        examples=[
+            Example(
+                "After a time limit, the stack at frame 4 is padded. It holds neither 2 nor 3.",
+                given(stack={"size": 2, "pad": "zeros"}),
+                [play([1, 2, 3], end="truncated"), play([4, 5]), sample()],
+                rows(obs=[[0, 1], [1, 2], [0, 4]]),
+            )
         ],
     ),
     Rule(
@@ -60,14 +107,34 @@ RULES = (
             "A kept step's stack holds its true earlier frames, even if their own steps are gone."
         ),
         why="Padding there makes the middle of an episode look like its start.",
-        hint=("Keep `size - 1` more frames than steps, or withhold those steps and declare it."),
+        hint="Keep `size - 1` more frames than steps, or withhold those steps and declare it.",
         features=["stack"],
+        examples=[
+            Example(
+                "Steps 1 and 2 are gone, but step 3 still shows their frames.",
+                given(capacity=2, stack={"size": 3}),
+                [play([1, 2, 3, 4, 5]), sample()],
+                rows(obs=[[1, 2, 3], [2, 3, 4]]),
+            )
+        ],
     ),
     Rule(
         id="STACK-next-obs",
         statement="`next_obs` is the stack that the agent saw after the window's last step.",
         why="The target network must see the same kind of input as the online one.",
-        hint=("Stacking a separate column of next observations pads with frame 1, not frame 0."),
+        hint="Stacking a separate column of next observations pads with frame 1, not frame 0.",
         features=["stack"],
+        examples=[
+            Example(
+                "The first next stack repeats frame 1, and the last ends with the final "
+                "observation.",
+                given(stack={"size": 3}),
+                [play([1, 2, 3], end="truncated"), play([11, 12]), sample()],
+                rows(
+                    obs=[[1, 1, 1], [1, 1, 2], [11, 11, 11]],
+                    next_obs=[[1, 1, 2], [1, 2, 3], [11, 11, 12]],
+                ),
+            )
+        ],
     ),
 )

@@ -1,6 +1,7 @@
-"""STORE: what is kept, and that it comes back unchanged."""
+"""STORE: that rows are real steps, and come back unchanged."""
 
-from replayspec.spec.rules.rule import Rule
+from replayspec.spec.rules.calls import INTEGER, count, given, play, rows, sample
+from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
@@ -12,13 +13,37 @@ RULES = (
         why="A write that fails only at some fill level stops a run hours after it began.",
         hint="Look at the write cursor where it wraps, and at the smallest capacities.",
         reports=["https://github.com/pytorch/rl/pull/1295"],
+        examples=[
+            Example(
+                "Ten steps go into room for four, and the newest four remain.",
+                given(capacity=4),
+                [count(1, 11), sample()],
+                rows(obs=[7, 8, 9, 10]),
+            )
+        ],
     ),
     Rule(
         id="STORE-real-rows",
         statement="Every row is a step that was added.",
-        why=("An empty slot or a filler row teaches the agent a transition that never happened."),
-        hint=("Indices may be drawn up to the capacity, not up to the number of steps written."),
+        why="An empty slot or a filler row teaches the agent a transition that never happened.",
+        hint="Indices may be drawn up to the capacity, not up to the number of steps written.",
         reports=["https://github.com/google/dopamine/issues/228"],
+        examples=[
+            Example(
+                "Of ten slots, only the two that were written come back.",
+                given(capacity=10),
+                [play([1, 2, 3]), sample()],
+                rows(obs=[1, 2], next_obs=[2, 3]),
+            ),
+            Example(
+                "However deep the stack, three steps give three rows, and one of them is terminal.",
+                given(stack={"size": 4}),
+                [play([1, 2, 3, 4], end="terminated"), sample()],
+                rows(
+                    obs=[[1, 1, 1, 1], [1, 1, 1, 2], [1, 1, 2, 3]], terminated=[False, False, True]
+                ),
+            ),
+        ],
     ),
     Rule(
         id="STORE-aligned",
@@ -27,7 +52,15 @@ RULES = (
             "An action paired with its neighbour's state or reward is credited with the wrong "
             "outcome."
         ),
-        hint=("One column is written or read at another index, or for another env, than the rest."),
+        hint="One column is written or read at another index, or for another env, than the rest.",
+        examples=[
+            Example(
+                "The third step takes the first one's place in every column.",
+                given(capacity=2),
+                [play([1, 2, 3, 4], actions=[5, 6, 7], rewards=[10, 20, 30]), sample()],
+                rows(obs=[2, 3], action=[6, 7], reward=[20, 30]),
+            )
+        ],
     ),
     Rule(
         id="STORE-exact-values",
@@ -37,6 +70,14 @@ RULES = (
         why="Rounding changes states and ids silently: float32 cannot hold 16,777,217.",
         hint="Storage may use one dtype for every field, or reorder a field's axes.",
         reports=["https://github.com/DLR-RM/stable-baselines3/issues/720"],
+        examples=[
+            Example(
+                "These integers have no float32 of their own.",
+                given(),
+                [play([16_777_217, 16_777_219], actions=[-16_777_217]), sample()],
+                rows(obs=[16_777_217], action=[-16_777_217], next_obs=[16_777_219]),
+            )
+        ],
     ),
     Rule(
         id="STORE-dtypes",
@@ -50,6 +91,14 @@ RULES = (
             " it."
         ),
         reports=["https://github.com/DLR-RM/stable-baselines3/issues/720"],
+        examples=[
+            Example(
+                "Bytes stay bytes, also beside their padding.",
+                given(obs={"shape": [], "dtype": "uint8"}, stack={"size": 2, "pad": "zeros"}),
+                [play([254, 255]), sample()],
+                rows(obs=[[0, 254]], obs_dtype=["uint8"], action_dtype=["int64"]),
+            )
+        ],
     ),
     Rule(
         id="STORE-next-obs",
@@ -60,6 +109,14 @@ RULES = (
         why="Every bootstrapped target is computed from it.",
         hint="Storage that keeps each frame once may read the slot after the write head.",
         reports=["https://github.com/huggingface/lerobot/pull/918"],
+        examples=[
+            Example(
+                "No step starts from frame 4 yet, but step 3 leads to it.",
+                given(capacity=10),
+                [play([1, 2, 3, 4]), sample()],
+                rows(obs=[1, 2, 3], next_obs=[2, 3, 4]),
+            )
+        ],
     ),
     Rule(
         id="STORE-final-obs",
@@ -72,6 +129,14 @@ RULES = (
             "The next episode's first frame may have overwritten the final one, or stood in for it."
         ),
         reports=["https://github.com/DLR-RM/stable-baselines3/issues/934"],
+        examples=[
+            Example(
+                "Step 2 leads to frame 3, not to the reset at 100.",
+                given(capacity=10),
+                [play([1, 2, 3], end="truncated"), play([100, 101]), sample()],
+                rows(obs=[1, 2, 100], next_obs=[2, 3, 101], terminated=[False, False, False]),
+            )
+        ],
     ),
     Rule(
         id="STORE-flags",
@@ -87,12 +152,43 @@ RULES = (
             "The two flags may be merged into one `done`, or a slot may keep the flag of its "
             "earlier step."
         ),
+        examples=[
+            Example(
+                "One step ends in each way, and one does not end.",
+                given(),
+                [
+                    play([1, 2], end="terminated"),
+                    play([11, 12], end="truncated"),
+                    play([21, 22], end="both"),
+                    play([31, 32]),
+                    sample(),
+                ],
+                rows(
+                    obs=[1, 11, 21, 31],
+                    terminated=[True, False, True, False],
+                    truncated=[False, True, True, False],
+                ),
+            )
+        ],
     ),
     Rule(
         id="STORE-discount",
         statement="A one-step row's `discount` is `gamma`, or 0 if the step terminated.",
         why="The target is always `reward + discount * value(next_obs)`.",
-        hint=("Only termination zeroes the discount, and it does so also when both flags are set."),
+        hint="Only termination zeroes the discount, and it does so also when both flags are set.",
+        examples=[
+            Example(
+                "A time limit keeps the discount, unless the step also terminated.",
+                given(),
+                [
+                    play([1, 2, 3], end="terminated"),
+                    play([11, 12], end="truncated"),
+                    play([21, 22], end="both"),
+                    sample(),
+                ],
+                rows(obs=[1, 2, 11, 21], discount=[0.5, 0, 0.5, 0]),
+            )
+        ],
     ),
     Rule(
         id="STORE-extras",
@@ -103,74 +199,13 @@ RULES = (
         ),
         hint="Extras may be indexed apart from the other columns.",
         features=["extras"],
-    ),
-    Rule(
-        id="STORE-eviction",
-        statement=(
-            "Each env keeps its newest `capacity // num_envs` steps, or what the profile "
-            "declares. No older step comes back."
-        ),
-        why="Steps that outlive their turn take the place of fresh experience.",
-        hint="Check which slot is overwritten, and how capacity is divided between envs.",
-    ),
-    Rule(
-        id="STORE-len",
-        statement="`len(buffer)` is the number of kept steps, over all envs.",
-        why="Training starts, and schedules run, by this number.",
-        hint=(
-            "It may be the write cursor, which is 0 in an exactly full buffer, or count one env "
-            "only."
-        ),
-        features=["len"],
-    ),
-    Rule(
-        id="STORE-step-id",
-        statement="A `step_id` is an integer, and no two steps in a batch share one.",
-        why="An id that names two steps sends one step's priority to the other.",
-        hint="Ids may be counted for each env, not over all of them.",
-    ),
-    Rule(
-        id="STORE-clear",
-        statement=(
-            "After `clear()`, the buffer holds only the steps that are added later, and holds "
-            "them as usual."
-        ),
-        why=(
-            "On-policy learners clear between updates, and must never see an older policy's steps."
-        ),
-        hint=("Some state outlives the call: a cursor, a size, an index of episodes or a cache."),
-        features=["clear"],
-    ),
-    Rule(
-        id="STORE-copies-input",
-        statement=(
-            "A buffer copies what it is given. Changing the arguments after a call changes "
-            "nothing in it."
-        ),
-        why=(
-            "Vector envs reuse their output arrays, so kept references all end up showing the "
-            "newest frame."
-        ),
-        hint=(
-            "An argument, or a view of it, is kept: look at lists, queues and the previous "
-            "`next_obs`."
-        ),
-    ),
-    Rule(
-        id="STORE-arguments-intact",
-        statement="No call changes its arguments.",
-        why="The caller still uses them, for the next step or for the loss.",
-        hint="Look for in-place arithmetic on an argument, such as `values += epsilon`.",
-        reports=["https://github.com/thu-ml/tianshou/issues/82"],
-    ),
-    Rule(
-        id="STORE-at-scale",
-        statement=(
-            "Every rule still holds with more than 65,536 steps, slots or episodes, and in an "
-            "episode that long."
-        ),
-        why="Counters that overflow pass every small test and fail in every real run.",
-        hint="An id, index or `t` may be stored in 8 or 16 bits.",
-        effort="deep",
+        examples=[
+            Example(
+                "An extra follows its step round the ring.",
+                given(capacity=2, extras={"lives": INTEGER}),
+                [play([1, 2, 3, 4], extras={"lives": [7, 6, 5]}), sample()],
+                rows(obs=[2, 3], lives=[6, 5]),
+            )
+        ],
     ),
 )

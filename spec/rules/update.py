@@ -1,6 +1,15 @@
 """UPDATE: appending one buffer to another."""
 
-from replayspec.spec.rules.rule import Rule
+from replayspec.spec.rules.calls import (
+    episodes,
+    given,
+    play,
+    rows,
+    sample,
+    update,
+    update_priorities,
+)
+from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
@@ -10,8 +19,16 @@ RULES = (
             "buffer holds."
         ),
         why="Workers hand over buffers that are empty, full or in mid-episode.",
-        hint=("Look at an empty source, and at one with more steps than the target has room left."),
+        hint="Look at an empty source, and at one with more steps than the target has room left.",
         features=["update"],
+        examples=[
+            Example(
+                "An empty source adds nothing.",
+                given(),
+                [play([1, 2, 3]), update(), sample()],
+                rows(obs=[1, 2]),
+            )
+        ],
     ),
     Rule(
         id="UPDATE-single-frames",
@@ -20,6 +37,20 @@ RULES = (
         hint="The source may be read through the path that stacks.",
         features=["update", "stack"],
         reports=["https://github.com/thu-ml/tianshou/issues/153"],
+        examples=[
+            Example(
+                "The target has the source's four stacks.",
+                given(capacity=4, stack={"size": 2}),
+                [play([0, 1, 2, 3, 4, 5], buffer="source"), update(), sample()],
+                rows(obs=[[0, 1], [1, 2], [2, 3], [3, 4]], t=[1, 2, 3, 4]),
+            ),
+            Example(
+                "It holds them as single frames, oldest first.",
+                given(capacity=4, stack={"size": 2}),
+                [play([0, 1, 2, 3, 4, 5], buffer="source"), update(), episodes()],
+                rows(earlier_frames=[[0]], observations=[[1, 2, 3, 4, 5]]),
+            ),
+        ],
     ),
     Rule(
         id="UPDATE-all-steps",
@@ -27,6 +58,19 @@ RULES = (
         why="Lost or doubled steps change what the agent learns from.",
         hint="An exactly full source has its cursor at 0, like an empty one.",
         features=["update"],
+        examples=[
+            Example(
+                "The source's env 0 is exactly full.",
+                given(capacity=4, num_envs=2),
+                [
+                    play([1, 2, 3], buffer="source"),
+                    play([11, 12], env=1, buffer="source"),
+                    update(),
+                    sample(),
+                ],
+                rows(obs=[1, 2, 11], env=[0, 0, 1], chance=["1/3", "1/3", "1/3"]),
+            )
+        ],
     ),
     Rule(
         id="UPDATE-order",
@@ -37,13 +81,35 @@ RULES = (
         why="Otherwise the newest experience is the first to go.",
         hint="The source may be read in slot order.",
         features=["update"],
+        examples=[
+            Example(
+                "The source has wrapped. Of its steps 12, 13 and 14, the next add evicts 12.",
+                given(capacity=3),
+                [
+                    play([1, 2]),
+                    play([11, 12, 13, 14, 15], buffer="source"),
+                    update(),
+                    play([21, 22]),
+                    sample(),
+                ],
+                rows(obs=[13, 14, 21]),
+            )
+        ],
     ),
     Rule(
         id="UPDATE-no-splice",
         statement="The target's open episodes are closed first, and the copies arrive closed.",
-        why=("Otherwise stacks, windows and goals run from one buffer's episode into the other's."),
+        why="Otherwise stacks, windows and goals run from one buffer's episode into the other's.",
         hint="Neither seam has a flag, so both must be marked.",
         features=["update"],
+        examples=[
+            Example(
+                "The frames happen to line up, but no window crosses either seam.",
+                given(n_step=3),
+                [play([1, 2]), play([2, 3], buffer="source"), update(), play([3, 4]), sample()],
+                rows(obs=[1, 2, 3], next_obs=[2, 3, 4], episode_id=["A", "B", "C"]),
+            )
+        ],
     ),
     Rule(
         id="UPDATE-history",
@@ -52,6 +118,14 @@ RULES = (
         hint="Copies may be added as if each episode began there.",
         features=["update"],
         reports=["https://github.com/thu-ml/tianshou/issues/549"],
+        examples=[
+            Example(
+                "The copy is still its episode's third step.",
+                given(capacity=1, stack={"size": 3}),
+                [play([1, 2, 3, 4], buffer="source"), update(), sample()],
+                rows(obs=[[1, 2, 3]], t=[2]),
+            )
+        ],
     ),
     Rule(
         id="UPDATE-new-ids",
@@ -59,6 +133,14 @@ RULES = (
         why="The source's ids already name other things in the target.",
         hint="Id columns may be copied with the rest.",
         features=["update"],
+        examples=[
+            Example(
+                "Each buffer held its first episode. In the target, their ids differ.",
+                given(),
+                [play([1, 2]), play([11, 12, 13], buffer="source"), update(), sample()],
+                rows(obs=[1, 11, 12], step_id=["A", "B", "C"], episode_id=["D", "E", "E"]),
+            )
+        ],
     ),
     Rule(
         id="UPDATE-priority",
@@ -66,6 +148,21 @@ RULES = (
         why="The source's priorities came from another learner, on another scale.",
         hint="Priorities may be copied, or the tree may not be told of the new steps.",
         features=["update", "priority"],
+        examples=[
+            Example(
+                "The copy gets the target's largest priority, 3, not its own 9.",
+                given(priority={"alpha": 1, "epsilon": 0}),
+                [
+                    play([1, 2, 3]),
+                    update_priorities([2], [3]),
+                    play([11, 12], buffer="source"),
+                    update_priorities([11], [9], buffer="source"),
+                    update(),
+                    sample(),
+                ],
+                rows(obs=[1, 2, 11], chance=["1/7", "3/7", "3/7"]),
+            )
+        ],
     ),
     Rule(
         id="UPDATE-rows",
@@ -76,6 +173,18 @@ RULES = (
             "may be left out."
         ),
         features=["update"],
+        examples=[
+            Example(
+                "Rewards are summed once, when the target is read.",
+                given(n_step=2),
+                [
+                    play([1, 2, 3], rewards=[1, 4], end="terminated", buffer="source"),
+                    update(),
+                    sample(),
+                ],
+                rows(obs=[1, 2], reward=[3, 4], next_obs=[3, 3], terminated=[True, True]),
+            )
+        ],
     ),
     Rule(
         id="UPDATE-source-unchanged",
@@ -86,5 +195,18 @@ RULES = (
             "arrays with the target."
         ),
         features=["update"],
+        examples=[
+            Example(
+                "The source's episode goes on as one.",
+                given(),
+                [
+                    play([1, 2], buffer="source"),
+                    update(),
+                    play([2, 3], buffer="source"),
+                    episodes(buffer="source"),
+                ],
+                rows(observations=[[1, 2, 3]], truncated=[False]),
+            )
+        ],
     ),
 )

@@ -1,0 +1,143 @@
+"""STORE, continued: which steps are kept, and who owns the arrays."""
+
+from replayspec.spec.rules.calls import (
+    arguments,
+    clear,
+    count,
+    given,
+    play,
+    rows,
+    sample,
+    scribble,
+    size,
+    update_priorities,
+)
+from replayspec.spec.rules.rule import Example, Rule
+
+RULES = (
+    Rule(
+        id="STORE-eviction",
+        statement=(
+            "Each env keeps its newest `capacity // num_envs` steps, or what the profile "
+            "declares. No older step comes back."
+        ),
+        why="Steps that outlive their turn take the place of fresh experience.",
+        hint="Check which slot is overwritten, and how capacity is divided between envs.",
+        examples=[
+            Example(
+                "Each env has room for two steps, even while the other leaves room unused.",
+                given(capacity=5, num_envs=2),
+                [play([1, 2, 3, 4, 5]), play([11, 12], env=1), sample()],
+                rows(obs=[3, 4, 11]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-len",
+        statement="`len(buffer)` is the number of kept steps, over all envs.",
+        why="Training starts, and schedules run, by this number.",
+        hint=(
+            "It may be the write cursor, which is 0 in an exactly full buffer, or count one env "
+            "only."
+        ),
+        features=["len"],
+        examples=[
+            Example(
+                "One env is exactly full, and the other holds one step.",
+                given(capacity=6, num_envs=2),
+                [play([1, 2, 3, 4]), play([11, 12], env=1), size()],
+                rows(len=[4]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-step-id",
+        statement="A `step_id` is an integer, and no two kept steps share one.",
+        why="An id that names two steps sends one step's priority to the other.",
+        hint="Ids may be counted for each env, not over all of them.",
+        examples=[
+            Example(
+                "The first steps of two envs have different ids.",
+                given(num_envs=2),
+                [play([1, 2, 3]), play([11, 12], env=1), sample()],
+                rows(obs=[1, 2, 11], step_id=["A", "B", "C"]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-clear",
+        statement=(
+            "After `clear()`, the buffer holds only the steps that are added later, and holds "
+            "them as usual."
+        ),
+        why=(
+            "On-policy learners clear between updates, and must never see an older policy's steps."
+        ),
+        hint="Some state outlives the call: a cursor, a size, an index of episodes or a cache.",
+        features=["clear"],
+        examples=[
+            Example(
+                "Nothing from before the call comes back.",
+                given(capacity=3),
+                [play([1, 2, 3, 4, 5], end="terminated"), clear(), play([11, 12, 13]), sample()],
+                rows(obs=[11, 12], chance=["1/2", "1/2"]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-copies-input",
+        statement=(
+            "A buffer copies what it is given. Changing the arguments after a call changes "
+            "nothing in it."
+        ),
+        why=(
+            "Vector envs reuse their output arrays, so kept references all end up showing the "
+            "newest frame."
+        ),
+        hint=(
+            "An argument, or a view of it, is kept: look at lists, queues and the previous "
+            "`next_obs`."
+        ),
+        examples=[
+            Example(
+                "The caller overwrites its arrays after adding.",
+                given(),
+                [play([1, 2, 3], actions=[5, 6]), scribble("arguments"), sample()],
+                rows(obs=[1, 2], action=[5, 6], next_obs=[2, 3]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-arguments-intact",
+        statement="No call changes its arguments.",
+        why="The caller still uses them, for the next step or for the loss.",
+        hint="Look for in-place arithmetic on an argument, such as `values += epsilon`.",
+        reports=["https://github.com/thu-ml/tianshou/issues/82"],
+        examples=[
+            Example(
+                "The caller's errors keep their sign, and gain no epsilon.",
+                given(priority={"epsilon": 0.5}),
+                [play([1, 2, 3]), update_priorities([1, 2], [-3, 2]), arguments()],
+                rows(values=[[-3, 2]]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-at-scale",
+        statement=(
+            "Every rule still holds with more than 65,536 steps, slots or episodes, and in an "
+            "episode that long."
+        ),
+        why="Counters that overflow pass every small test and fail in every real run.",
+        hint="An id, index or `t` may be stored in 8 or 16 bits.",
+        effort="deep",
+        examples=[
+            Example(
+                "`t` goes on past 16 bits.",
+                given(capacity=2),
+                [count(0, 65_537), sample()],
+                rows(obs=[65_535, 65_536], t=[65_535, 65_536]),
+            )
+        ],
+    ),
+)
