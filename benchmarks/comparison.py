@@ -1,0 +1,121 @@
+"""From pytest-benchmark's JSON files to ratios, a table and a plot.
+
+Peers that cannot share an environment are timed in separate runs, each beside `Buffer`. A ratio
+only ever divides two times of the same run.
+"""
+
+import json
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from replayspec.benchmarks.routes import LIBRARIES
+from replayspec.benchmarks.workloads import WORKLOADS
+
+PEERS = [library for library in LIBRARIES if library not in ("ours", "bare")]
+
+
+def compare(runs: Iterable[Path]) -> dict[str, Any]:
+    """For each workload and library: its route, its median time, and `Buffer`'s in that run."""
+    summary: dict[str, Any] = {"versions": {}, "workloads": defaultdict(dict)}
+    for path in runs:
+        run = json.loads(path.read_bytes())
+        machine = run["machine_info"]
+        summary["processor"] = f"{machine['cpu']['count']} cores of {machine['cpu']['brand_raw']}"
+        summary["python"] = machine["python_version"]
+        turns, routes = defaultdict(list), {}
+        for turn in run["benchmarks"]:
+            library, info = turn["params"]["library"], turn["extra_info"]
+            turns[info["workload"], library].append(1e6 * turn["stats"]["median"])
+            routes[info["workload"], library] = info["route"]
+            summary["versions"][LIBRARIES[library][1]] = info["version"]
+        for (workload, library), times in turns.items():
+            if library != "ours":
+                summary["workloads"][workload][library] = {
+                    "route": routes[workload, library],
+                    "us": round(statistics.median(times), 2),
+                    "buffer_us": round(statistics.median(turns[workload, "ours"]), 2),
+                }
+    return summary
+
+
+def _ratio(timing: dict[str, Any]) -> float:
+    return float(timing["us"] / timing["buffer_us"])
+
+
+def _closest_peers(summary: dict[str, Any]) -> list[tuple[Any, str, dict[str, Any]]]:
+    """Each workload, with the peer that comes closest to `Buffer` and its timing."""
+    rows = []
+    for workload in WORKLOADS:
+        timings = summary["workloads"].get(workload.name, {})
+        if peers := [peer for peer in PEERS if peer in timings]:
+            peer = min(peers, key=lambda peer: _ratio(timings[peer]))
+            rows.append((workload, LIBRARIES[peer][0], timings[peer]))
+    return rows
+
+
+def figure(value: float) -> str:
+    """A measurement, with no more digits than it deserves."""
+    return f"{value:.2f}" if value < 1 else f"{value:.1f}" if value < 100 else f"{value:,.0f}"
+
+
+def markdown_table(header: list[str], rows: Iterable[list[str]]) -> str:
+    """A table whose columns after the first are aligned right."""
+    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def ratio_table(summary: dict[str, Any]) -> str:
+    """`Buffer` against the fastest peer."""
+    rows = []
+    for workload, peer, timing in _closest_peers(summary):
+        ratio = _ratio(timing)
+        verdict = f"{workload.target:g}x" + ("" if ratio >= workload.target else ", **missed**")
+        times = figure(timing["buffer_us"]), f"{peer} {figure(timing['us'])}"
+        rows.append([workload.title, *times, f"{ratio:.1f}x", verdict])
+    return markdown_table(["Workload", "`Buffer`, µs", "Fastest peer, µs", "Ratio", "Target"], rows)
+
+
+def peer_table(summary: dict[str, Any]) -> str:
+    """Every peer's time in microseconds."""
+    rows = []
+    for workload, _, _ in _closest_peers(summary):
+        timings = summary["workloads"][workload.name]
+        cells = [figure(timings[peer]["us"]) if peer in timings else "" for peer in PEERS]
+        rows.append([workload.title, *cells])
+    return markdown_table(["Workload", *(LIBRARIES[peer][0] for peer in PEERS)], rows)
+
+
+def floor_sentence(summary: dict[str, Any]) -> str:
+    """`Buffer` against only copying the frames."""
+    timing = summary["workloads"].get("atari", {}).get("bare")
+    if timing is None:
+        return ""
+    return (
+        f"A bare gather of the Atari batch's frames takes {figure(timing['us'])} µs, and "
+        f"`Buffer`'s whole sample takes {1 / _ratio(timing):.2f} times that. "
+        "The target is at most 1.2."
+    )
+
+
+def plot(summary: dict[str, Any], path: Path) -> None:
+    """Draw each workload's ratio as a bar, with its target."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    rows = _closest_peers(summary)[::-1]
+    places, ratios = range(len(rows)), [_ratio(timing) for _, _, timing in rows]
+    drawing = Figure(figsize=(8, 1 + 0.32 * len(rows)), layout="constrained")
+    axes = drawing.subplots()
+    bars = axes.barh([workload.title for workload, _, _ in rows], ratios, color="#4c78a8")
+    labels = [f"{ratio:.1f}x {peer}" for ratio, (_, peer, _) in zip(ratios, rows, strict=True)]
+    axes.bar_label(bars, labels, padding=4, fontsize=9)
+    targets = [workload.target for workload, _, _ in rows]
+    axes.scatter(targets, places, marker="|", s=200, color="#f58518", zorder=3, label="Target")
+    axes.set(xlabel="Times as fast as the fastest peer", xlim=(0, 1.25 * max(*ratios, *targets)))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="upper right")
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "replayspec"}):
+        drawing.savefig(path, metadata={"Date": None})

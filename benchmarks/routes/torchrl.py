@@ -1,0 +1,128 @@
+"""TorchRL, on `LazyTensorStorage`, with batched `extend`."""
+
+from itertools import cycle
+from typing import Any
+
+import torch
+from tensordict import TensorDict
+from torchrl import data
+from torchrl.envs.transforms import MultiStepTransform
+
+from replayspec.benchmarks.tape import Step, Tape
+from replayspec.benchmarks.workloads import SEQUENCE_LENGTH, Routes
+
+
+def _tensors(step: Step) -> Any:
+    now, then = (
+        each if isinstance(each, dict) else {"observation": each}
+        for each in (step.obs, step.next_obs)
+    )
+    ends = {"done": step.terminated[:, None], "terminated": step.terminated[:, None]}
+    fields = {
+        **now,
+        "action": step.action,
+        "next": {**then, "reward": step.reward[:, None], **ends},
+    }
+    return TensorDict(fields, batch_size=[len(step.reward)])
+
+
+def _filled(capacity: int, steps: Step, kind: Any = data.ReplayBuffer, **options: Any) -> Any:
+    storage = data.LazyTensorStorage(capacity, compilable=options.get("compilable", False))
+    buffer, tensors = kind(storage=storage, **options), _tensors(steps)
+    while len(buffer) < capacity:
+        buffer.extend(tensors.clone(recurse=False))
+    return buffer
+
+
+def _full(tape: Tape, compilable: bool = False) -> Any:
+    return _filled(tape.config.capacity, tape.bulk(10 * tape.length), compilable=compilable)
+
+
+def _both(tape: Tape) -> list[tuple[str, Any]]:
+    return [
+        ("ReplayBuffer", tape.once(_full)),
+        ("ReplayBuffer(compilable)", tape.once(_full, True)),
+    ]
+
+
+def add(tape: Tape, n: int) -> Routes:
+    """One `extend` for all envs."""
+    steps = cycle([_tensors(step) for step in tape.steps])
+    for name, buffer in _both(tape):
+        yield name, lambda buffer=buffer: buffer.extend(next(steps))  # type: ignore[misc]
+
+
+def sample(tape: Tape, n: int) -> Routes:
+    """The plain buffer, which adds no indices to its samples."""
+    for name, buffer in _both(tape):
+        yield name, lambda buffer=buffer: buffer.sample(n)  # type: ignore[misc]
+
+
+def replay(tape: Tape, n: int) -> Routes:
+    """Only if its compiled extension loads, which takes the release of torch it was built for."""
+    try:
+        sampler = data.PrioritizedSampler(tape.config.capacity, alpha=0.6, beta=0.4)
+    except (ImportError, RuntimeError, NameError):
+        return
+    buffer = _filled(tape.config.capacity, tape.bulk(10 * tape.length), sampler=sampler)
+    errors = torch.from_numpy(tape.errors(n))
+    update = buffer.update_priority
+    yield (
+        "PrioritizedSampler",
+        lambda: update(buffer.sample(n, return_info=True)[1]["index"], errors),
+    )
+
+
+def _slices(tape: Tape, n: int, length: int) -> Routes:
+    options = {"end_key": ("next", "done"), "cache_values": True, "truncated_key": None}
+    sampler = data.SliceSampler(slice_len=length, **options)
+    buffer = data.ReplayBuffer(storage=tape.once(_full).storage, sampler=sampler)
+    yield "SliceSampler(cache_values)", lambda: buffer.sample(n * length)
+
+
+def sequences(tape: Tape, n: int) -> Routes:
+    """Nothing is added meanwhile, so its cache of episode ends stays valid."""
+    return _slices(tape, n, SEQUENCE_LENGTH)
+
+
+def episodes(tape: Tape, n: int) -> Routes:
+    """Slices as long as an episode."""
+    return _slices(tape, n, tape.length)
+
+
+def extend(tape: Tape, n: int) -> Routes:
+    """One batched `extend`."""
+    episode = _tensors(tape.bulk(tape.length))
+    for name, buffer in _both(tape):
+        yield name, lambda buffer=buffer: buffer.extend(episode)  # type: ignore[misc]
+
+
+def update(tape: Tape, n: int) -> Routes:
+    """`extend` by a view of the other's storage."""
+    buffer, source = tape.once(_full), _filled(n, tape.bulk(tape.length))
+    yield "extend", lambda: buffer.extend(source[:])
+
+
+def sample_n_step(tape: Tape, n: int) -> Routes:
+    """Windows are summed on writing, which is not timed."""
+    transform = MultiStepTransform(n_steps=tape.config.n_step, gamma=tape.config.gamma)
+    buffer = _filled(tape.config.capacity, tape.bulk(10 * tape.length), transform=transform)
+    yield "MultiStepTransform", lambda: buffer.sample(n)
+
+
+def sample_stacks(tape: Tape, n: int) -> Routes:
+    """It stores both stacks of each step, which spares it `CatFrames`."""
+    buffer = _filled(tape.config.capacity, tape.stacked_episode(axis=1))
+    yield "ReplayBuffer of stacks", lambda: buffer.sample(n)
+
+
+def sample_hindsight(tape: Tape, n: int) -> Routes:
+    """Filled with whole episodes."""
+
+    def reward(rows: Any) -> Any:
+        distances = ((rows["next", "achieved_goal"] - rows["desired_goal"]) ** 2).sum(-1, True)
+        return -(distances > 0.05).float()
+
+    steps = tape.bulk(tape.length)
+    buffer = _filled(tape.config.capacity, steps, data.HERReplayBuffer, reward_fn=reward)
+    yield "HERReplayBuffer", lambda: buffer.sample(n)

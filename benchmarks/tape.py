@@ -1,0 +1,112 @@
+"""The steps that a benchmark feeds: one episode for each env, played again and again."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.episode import Episode
+from replayspec.spec.fields import Field
+from replayspec.spec.tree import Array, Tree, map_tree, take
+
+_Built = TypeVar("_Built")
+_DISTINCT = 10
+"""Values repeat this often, so that they are in the cache, as an env's newest output is."""
+
+
+class Step(NamedTuple):
+    """The arguments of `add`. Arrays lead with the env axis, or in bulk with time."""
+
+    obs: Tree
+    action: Tree
+    reward: Array
+    next_obs: Tree
+    terminated: Array
+    truncated: Array
+
+
+def goal_reward(achieved: Any, goal: Any) -> Any:
+    """The sparse reward of the Fetch tasks, for goals that are vectors."""
+    return -(((achieved - goal) ** 2).sum(-1) > 0.05).astype(np.float32)
+
+
+class Tape:
+    """Random values in a config's layout. Every episode has `length` steps, and terminates."""
+
+    def __init__(self, config: BufferConfig, length: int) -> None:
+        self.config, self.length = config, min(length, config.env_capacity)
+        self._generator = np.random.default_rng(0)
+        self._frames, self._actions, self._extras = (
+            map_tree(self._values, layout) for layout in (config.obs, config.action, config.extras)
+        )
+        self._rewards = self._values(Field(shape=(), dtype="float32"))
+        self._built: dict[Any, Any] = {}
+
+    def _values(self, field: Field) -> Array:
+        numbers = self._generator.random((_DISTINCT, self.config.num_envs, *field.shape))
+        scale = {"f": 1, "b": 2}.get(np.dtype(field.dtype).kind, 100)
+        return (np.floor(numbers * scale) if scale > 1 else numbers).astype(field.dtype)
+
+    def once(self, build: Callable[..., _Built], *arguments: Any) -> _Built:
+        """`build(tape, *arguments)`, which workloads on this tape share."""
+        if (build, arguments) not in self._built:
+            self._built[build, arguments] = build(self, *arguments)
+        return self._built[build, arguments]  # type: ignore[no-any-return]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """One episode of every env, step by step."""
+        ends = np.zeros((self.length, self.config.num_envs), bool)
+        ends[-1] = True
+        return [self._step(t % _DISTINCT, ends[t]) for t in range(self.length)]
+
+    @property
+    def extras(self) -> dict[str, Tree]:
+        """The keyword arguments of `add` that the config calls for."""
+        return {"extras": take(self._extras, 0)} if self.config.extras else {}
+
+    def bulk(self, count: int) -> Step:
+        """The first `count` steps of env 0."""
+        ts = np.arange(count) % self.length
+        return self._step(ts % _DISTINCT, ts == self.length - 1, 0)
+
+    def _step(self, index: Any, ends: Array, env: Any = slice(None)) -> Step:
+        return Step(
+            obs=take(self._frames, (index, env)),
+            action=take(self._actions, (index, env)),
+            reward=self._rewards[index, env],
+            next_obs=take(self._frames, ((index + 1) % _DISTINCT, env)),
+            terminated=ends,
+            truncated=np.zeros_like(ends),
+        )
+
+    def episode(self) -> Episode:
+        """One episode of env 0."""
+        steps, ts = self.bulk(self.length), np.arange(self.length + 1) % _DISTINCT
+        return Episode(
+            observations=take(self._frames, (ts, 0)),
+            actions=steps.action,
+            rewards=steps.reward,
+            extras=take(self._extras, (ts[:-1], 0)),
+            terminated=True,
+        )
+
+    def stacks(self, axis: int) -> list[Array]:
+        """For libraries that take stacks: each of an episode's `length + 1`, for every env."""
+        offsets = np.arange(-self.config.lookback, 1)
+        distinct = [
+            np.ascontiguousarray(np.moveaxis(self._frames[(t + offsets) % _DISTINCT], 0, axis))
+            for t in range(_DISTINCT)
+        ]
+        return [distinct[t % _DISTINCT] for t in range(self.length + 1)]
+
+    def stacked_episode(self, axis: int) -> Step:
+        """One episode of env 0, with `stacks` for frames."""
+        stacks = np.array([stack[0] for stack in self.stacks(axis)])
+        return self.bulk(self.length)._replace(obs=stacks[:-1], next_obs=stacks[1:])
+
+    def errors(self, n: int) -> Array:
+        """Values for `update_priorities`."""
+        return self._generator.random(n, np.float32) + np.float32(0.01)

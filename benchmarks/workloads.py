@@ -1,0 +1,70 @@
+"""What is timed. Every workload runs on a full buffer, and ends at arrays for a learner."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from replayspec.spec.config import BufferConfig
+
+Call: TypeAlias = Callable[[], object]
+Routes: TypeAlias = Iterator[tuple[str, Call]]
+"""The ways in which a library can do an operation, by name. The fastest one counts."""
+SEQUENCE_LENGTH = 64
+
+
+def _floats(size: int) -> dict[str, Any]:
+    return {"shape": [size], "dtype": "float32"}
+
+
+VECTOR = BufferConfig(capacity=1_000_000, obs=_floats(17), action=_floats(6), seed=0)
+PRIORITIZED = VECTOR.replace(priority={})
+GOALS = BufferConfig(
+    capacity=20_000,
+    obs={"observation": _floats(25), "achieved_goal": _floats(3), "desired_goal": _floats(3)},
+    action=_floats(4),
+    hindsight={},
+    seed=0,
+)
+ATARI = BufferConfig(
+    capacity=32_000,  # Libraries that store both stacks of each step need 1.8 GB for this.
+    obs={"shape": [84, 84], "dtype": "uint8"},
+    action={"shape": [], "dtype": "int64"},
+    stack={"size": 4},
+    seed=0,
+)
+RAINBOW = ATARI.replace(num_envs=8, n_step=3, priority={})
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One operation on one kind of buffer."""
+
+    name: str
+    title: str
+    config: BufferConfig
+    operation: str
+    """The function of each module in `routes` that takes a tape and `n`, and yields `Routes`."""
+    n: int = 0
+    target: float = 2
+    """How many times as fast as the fastest peer `Buffer` aims to be."""
+    episode_length: int = 1000
+
+
+# Workloads that share a config are neighbours, so that each library fills its buffer once.
+WORKLOADS = [
+    Workload("sample_32", "Uniform sample of 32", VECTOR, "sample", 32, 4),
+    Workload("sample_256", "Uniform sample of 256", VECTOR, "sample", 256, 4),
+    Workload("sample_4096", "Uniform sample of 4,096", VECTOR, "sample", 4096, 4),
+    Workload("sequences", "16 sequences of 64", VECTOR, "sequences", 16, 4),
+    Workload("episodes", "8 whole episodes", VECTOR, "episodes", 8),
+    Workload("extend", "Extend by an episode", VECTOR, "extend"),
+    Workload("update", "Update from 100,000 steps", VECTOR, "update", 100_000),
+    Workload("add_1_env", "Add, 1 env", VECTOR, "add", target=3),
+    Workload("add_16_envs", "Add, 16 envs", VECTOR.replace(num_envs=16), "add"),
+    Workload("priority_32", "Prioritized sample and update of 32", PRIORITIZED, "replay", 32, 4),
+    Workload("priority_256", "Prioritized sample and update of 256", PRIORITIZED, "replay", 256, 4),
+    Workload("n_step", "3-step sample of 256", VECTOR.replace(n_step=3), "sample_n_step", 256),
+    Workload("hindsight", "HER sample of 256", GOALS, "sample_hindsight", 256, 8, 50),
+    Workload("atari", "Atari sample of 32", ATARI, "sample_stacks", 32, 1),
+    Workload("rainbow", "Rainbow loop", RAINBOW, "rainbow", 32, 3),
+]
