@@ -68,5 +68,84 @@ class FullBackend(Backend, Protocol):
         """`save`: write a file or folder that `factory.load(path, compute_reward=None)` reads."""
 
 
+class PaddingFunctions(Protocol):
+    """Static methods of a factory, each called only if the profile declares the feature named here.
+
+    A factory that declares no buffer feature and has no `add` is never called itself.
+    """
+
+    def add_bootstrap_step(
+        self, episodes: list[Episode]
+    ) -> tuple[Sequence[Episode | Mapping[str, Any]], Any]:
+        """`bootstrap_step`: the longer episodes, and whatever `remove_bootstrap_step` needs."""
+
+    def remove_bootstrap_step(
+        self, episodes: Any, was_truncated: Any
+    ) -> Sequence[Episode | Mapping[str, Any]]:
+        """`bootstrap_step`: undo it, given the very two objects that it returned."""
+
+    def drop_last_steps(self, lengths: list[int], *arrays: Array) -> Array | tuple[Array, ...]:
+        """`drop_last_steps`: concatenated episodes without each one's last entry."""
+
+    def pad_episodes(self, episodes: list[Episode]) -> Rows:
+        """`pad_episodes`: `obs` and `mask`, shaped `(rows, length, ...)`.
+
+        Other fields are checked if they are returned. With `pad_chunks` it also takes `length`.
+        """
+
+    def unpad_episodes(self, batch: Any) -> Sequence[Episode | Mapping[str, Any]]:
+        """`unpad_episodes`: undo it, given the very object that it returned."""
+
+    def gae(
+        self,
+        rewards: Array,
+        values: Array,
+        next_values: Array,
+        terminated: Array,
+        truncated: Array,
+        *,
+        gamma: float,
+        lam: float,
+    ) -> tuple[Array, Array]:
+        """`gae`: advantages and value targets. With `gae_lengths` it also takes `lengths=`.
+
+        Inside an episode, `next_values[t]` is always `values[t + 1]`.
+        """
+
+
+class CollectorBackend(Protocol):
+    """What `factory.collector(env, policy, buffer, **options)` returns.
+
+    The suite supplies all three. `policy(obs)` takes and returns arrays that lead with an env axis,
+    of any envs. `buffer` has `config` and `profile`, and notes each `add`, `end_episodes` and
+    `clear`. A collector that needs its library's own buffer passes those writes on as they happen.
+    """
+
+    stats: Any
+    """`collect_resets`: the `n_steps` and `n_episodes` of all calls since `reset_stats`."""
+
+    def collect(self, *, n_step: int = ..., n_episode: int = ..., **options: bool) -> Any:
+        """`collector`: an object or dict with `n_steps`, `n_episodes`, `returns` and `lengths`.
+
+        The other summaries of `CollectStats` are checked if they are returned. `random` and
+        `reset_before_collect` are passed only when true.
+        """
+
+    def reset_env(self) -> object:
+        """`collector`: start a new episode in every env."""
+
+    def reset_buffer(self) -> object:
+        """`collect_resets`: clear the buffer, while open episodes go on."""
+
+    def reset_stats(self) -> object:
+        """`collect_resets`: empty `stats`."""
+
+    def reset(self) -> object:
+        """`collect_resets`: all three resets."""
+
+    def close(self) -> object:
+        """`collect_close`: close the env."""
+
+
 Factory: TypeAlias = Any
 """`factory(config, compute_reward=None)`, usually a class, with an optional `profile`."""
