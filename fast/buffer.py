@@ -9,7 +9,7 @@ import numpy as np
 from replayspec.fast import adding, drawing, prioritizing
 from replayspec.fast.columns import BatchColumns, Flat, contiguous
 from replayspec.fast.exchange import StoreOwner
-from replayspec.fast.gathering import NO_LIMITS, gather
+from replayspec.fast.gathering import NO_LIMITS, Limits, gather
 from replayspec.fast.hindsight import gather_relabelled
 from replayspec.fast.staging import UNRECOGNISED
 from replayspec.fast.store import reserve_slots
@@ -144,9 +144,11 @@ class Buffer(StoreOwner):
                     raise
         return self._rows.batch(columns)
 
-    def get(self, step_ids: Any) -> Batch:
-        """The rows of these steps, never relabelled."""
-        ids = validation.checked_ids("step_ids", step_ids)
+    def get(self, step_ids: Any, n_step: int | None = None) -> Batch:
+        """The rows of these steps, never relabelled. `n_step` can shorten their windows."""
+        ids, limits = validation.checked_ids("step_ids", step_ids), NO_LIMITS
+        if n_step is not None:
+            limits = Limits(np.full(len(ids), self._checked_window(n_step), np.int64))
         with self._lock:
             columns = self._rows.allocate(len(ids))
             columns[0][:] = ids
@@ -154,7 +156,7 @@ class Buffer(StoreOwner):
                 raise UnknownIdError(f"step_ids holds {ids[index]}, which is not a kept step.")
             if self._is_prioritized:
                 drawing.weigh.run(self._store, columns, self._beta)
-            gather.run(self._store, columns, NO_LIMITS)
+            gather.run(self._store, columns, limits)
         return self._rows.batch(columns)
 
     def sample_sequences(

@@ -51,8 +51,8 @@ class BaseBuffer(ABC):
         """How many steps are kept."""
 
     @abstractmethod
-    def get(self, step_ids: Any) -> Batch:
-        """The rows of these steps, never relabelled."""
+    def get(self, step_ids: Any, n_step: int | None = None) -> Batch:
+        """The rows of these steps, never relabelled. `n_step` can shorten their windows."""
 
     @abstractmethod
     def episode(self, id: int) -> Episode:
@@ -133,15 +133,19 @@ class BaseBuffer(ABC):
 
     # Merging
 
-    def extend(self, episode: Episode, env: int = 0) -> None:
-        """Append a whole episode to one env, closed and with new ids. An open one closes first."""
+    def extend(self, episode: Episode, env: int = 0, *, close: bool = True) -> None:
+        """Append an episode to one env, with new ids. An open one closes first.
+
+        With `close=False`, an episode without a final flag stays open, and `add` continues it.
+        """
         env = checked_count("env", env, minimum=0)
         if env >= self.config.num_envs:
             checked_envs(self.config, env)
         span = merging.span_of(checked_episode(self.config, episode))
         with self._lock:
             self._write(env, span)
-            self._close([env])
+            if close:
+                self._close([env])
 
     def update(self, other: "BaseBuffer") -> None:
         """Append the steps of `other`, oldest first. Its env `i` goes to `i % num_envs`."""
@@ -257,6 +261,12 @@ class BaseBuffer(ABC):
                 f"n asks for {rows:,} rows, which need {rows * memory.row_bytes(self.config):,} "
                 f"bytes, but this machine has {memory.machine_bytes():,}. Draw fewer."
             )
+
+    def _checked_window(self, n_step: Any) -> int:
+        most = self.config.n_step
+        if n_step is not None and checked_count("n_step", n_step) > most:
+            raise InputError(f"n_step must be at most the config's {most}, not {n_step}.")
+        return most if n_step is None else int(n_step)
 
     def _checked_sequence(self, length: Any, burn_in: Any) -> tuple[int, int]:
         if self.config.hindsight:

@@ -166,14 +166,15 @@ class ReferenceBuffer(BaseBuffer):
                     raise
             return batch_of(self.config, windows, self._weights(steps, beta))
 
-    def get(self, step_ids: Any) -> Batch:
-        """The rows of these steps, never relabelled."""
+    def get(self, step_ids: Any, n_step: int | None = None) -> Batch:
+        """The rows of these steps, never relabelled. `n_step` can shorten their windows."""
         ids = validation.checked_ids("step_ids", step_ids).tolist()
+        n_step = self._checked_window(n_step)
         with self._lock:
             for step_id in ids:
                 if step_id not in self._steps:
                     raise UnknownIdError(f"step_ids holds {step_id}, which is not a kept step.")
-            return self._rows([self._steps[step_id] for step_id in ids])
+            return self._rows([self._steps[step_id] for step_id in ids], n_step)
 
     def sample_sequences(
         self, n: int, length: int, burn_in: int = 0, beta: float | None = None
@@ -187,7 +188,7 @@ class ReferenceBuffer(BaseBuffer):
             drawn = self._draw(n)
             offsets = range(-burn_in, length)
             grid = [[step.episode.steps.get(step.t + k) for k in offsets] for step in drawn]
-            rows = self._rows([step for line in grid for step in line if step])
+            rows = self._rows([step for line in grid for step in line if step], self.config.n_step)
             weight = self._weights(drawn, beta).astype(np.float32)
         mask = np.array([[step is not None for step in line] for line in grid])
 
@@ -241,8 +242,8 @@ class ReferenceBuffer(BaseBuffer):
         ids: list[int] = (np.array(oldest)[envs] + numbers * self.config.num_envs).tolist()
         return ids
 
-    def _rows(self, steps: list[Step]) -> Batch:
-        windows = [window_from(step, self.config.n_step) for step in steps]
+    def _rows(self, steps: list[Step], n_step: int) -> Batch:
+        windows = [window_from(step, n_step) for step in steps]
         beta = validation.checked_beta(self.config, None)
         return batch_of(self.config, windows, self._weights(steps, beta))
 

@@ -13,7 +13,7 @@ from replayspec.refimpl.feed import Feed
 from replayspec.spec import spaces
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import CollectorStateError, InputError
-from replayspec.spec.tree import Tree, map_tree
+from replayspec.spec.tree import Array, Tree, map_tree
 from replayspec.spec.validation import checked_count
 
 _NEVER_RESET = "The env has not been reset. Call reset_env(), or pass reset_before_collect=True."
@@ -86,6 +86,11 @@ class Collector:
     def buffer(self) -> Any:
         """The backend that was given, or `None`."""
         return self._feed.buffer if self._feed else None
+
+    @property
+    def episode_starts(self) -> Array:
+        """For each env, whether its episode has had no step yet. A recurrent policy resets here."""
+        return np.equal(self._lengths, 0)
 
     @property
     def stats(self) -> CollectStats:

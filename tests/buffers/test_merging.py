@@ -144,3 +144,12 @@ def test_update_keeps_a_copy(cls, other_cls):
     target.update(source)
     walk(source, 3, 40)
     assert plain(target.episodes()) == plain(expected)
+
+
+def test_add_continues_an_episode_that_extend_left_open(cls):
+    buffer = cls(config(stack={"size": 2}))
+    buffer.extend(episode_of(4, 6, t_start=4, earlier_frames=np.array([3])), close=False)
+    walk(buffer, 6, 7)
+    buffer.extend(episode_of(0, 1, truncated=True), close=False)
+    walk(buffer, 1, 2)
+    assert outline(buffer) == [(0, 4, [4, 5, 6, 7]), (0, 0, [0, 1]), (0, 0, [1, 2])]

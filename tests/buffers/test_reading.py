@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from replayspec.spec.errors import UnknownIdError
+from replayspec.spec.errors import InputError, UnknownIdError
 from tests.buffers.support import GOAL_OBS, PAIR, config, distance_reward, plain, walk
 
 
@@ -74,3 +74,15 @@ def test_sampled_episodes_are_separate_copies(uneven):
         assert plain(episode) == plain(uneven.episode(episode.id))
         episode.observations[...] = -1
     assert all(np.all(episode.observations >= 0) for episode in uneven.episodes())
+
+
+@pytest.mark.parametrize("n_step", [1, 2, 3])
+def test_get_with_a_shorter_window_gives_the_rows_of_a_buffer_with_that_window(cls, n_step):
+    long, short = (
+        walk(walk(cls(config(n_step=n, stack={"size": 2})), 0, 5, terminated=True), 10, 13)
+        for n in (3, n_step)
+    )
+    assert plain(long.get(range(1, 9), n_step)) == plain(short.get(range(1, 9)))
+    for wrong in (0, 4, 1.5):
+        with pytest.raises(InputError, match="n_step must be"):
+            long.get([1], wrong)

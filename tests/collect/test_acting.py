@@ -153,3 +153,16 @@ def test_an_env_that_declares_the_wrong_mode_is_caught():
     with pytest.raises(InputError, match="declares the autoreset mode next_step"):
         collector.collect(n_step=1)
     assert len(buffer) == 0
+
+
+@pytest.mark.parametrize("mode", [*MODES, None])
+def test_a_policy_can_tell_where_episodes_start(mode):
+    def policy(obs):
+        return follow(obs), {"is_first": collector.episode_starts}
+
+    env, extras = corridors(1, 3, mode=mode), {"is_first": NUMBER}
+    collector, buffer = started(env, policy, config={"extras": extras})
+    collector.collect(n_step=11)
+    collector.collect(n_step=11, reset_before_collect=True)
+    for episode in buffer.episodes():
+        assert episode.extras["is_first"].tolist() == [1] + [0] * (len(episode) - 1)
