@@ -1,10 +1,13 @@
 """The command's entry point."""
 
+import signal
 import sys
 
 import typer
 
 from replayspec.cli.check import check
+from replayspec.cli.explain import explain
+from replayspec.cli.export import export
 from replayspec.cli.init import init
 from replayspec.cli.inspect import inspect
 from replayspec.cli.listing import list_all
@@ -19,12 +22,16 @@ app = typer.Typer(
 )
 app.command()(check)
 app.command()(init)
+app.command()(explain)
+app.command()(export)
 app.command("list")(list_all)
 app.command()(inspect)
 
 
 def main() -> None:
     """Run the command. A call that cannot be carried out ends with its cause and status 2."""
+    # As an exception, a termination stops the workers and removes their files too.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         app(prog_name="replayspec")
     except ReplayError as error:

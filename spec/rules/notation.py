@@ -1,0 +1,46 @@
+"""A rule's record as short texts, for the site and for `replayspec explain`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from replayspec.spec.rules.calls import BASE_CONFIG, GOAL_OBS
+from replayspec.spec.rules.rule import Example, Rule
+
+REPORTS_CAVEAT = "Public reports of this kind of fault. Most were not run again."
+
+
+def value_text(value: Any) -> str:
+    """A JSON value without its quotation marks."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {value_text(v)}" for key, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(value_text, value))}]"
+    return str(value).lower() if isinstance(value, bool | None) else str(value)
+
+
+def conditions(rule: Rule) -> list[str]:
+    """What must be declared or chosen for a rule to be checked."""
+    effort = {} if rule.effort == "quick" else {"effort": rule.effort}
+    return [*rule.features, *_assignments({**rule.settings, **effort})]
+
+
+def script(example: Example) -> list[str]:
+    """What is given, apart from the base config, and then a line for each call."""
+    usual = [*BASE_CONFIG.items(), ("obs", GOAL_OBS)] if "capacity" in example.given else []
+    given = {key: value for key, value in example.given.items() if (key, value) not in usual}
+    lines = [f"given({', '.join(_assignments(given))})"] if given else []
+    for call in example.calls:
+        arguments = dict(call)
+        receiver = f"{arguments.pop('buffer')}." if "buffer" in call else ""
+        lines.append(f"{receiver}{arguments.pop('call')}({', '.join(_assignments(arguments))})")
+    return lines
+
+
+def table(example: Example) -> tuple[list[str], list[list[str]]]:
+    """The names of the expected columns, and the cells of each row."""
+    names = list(dict.fromkeys(name for row in example.expected for name in row))
+    return names, [[value_text(row.get(name, "")) for name in names] for row in example.expected]
+
+
+def _assignments(values: Mapping[str, Any]) -> list[str]:
+    return [f"{name}={value_text(value)}" for name, value in values.items()]
