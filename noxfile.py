@@ -47,3 +47,37 @@ def minari(session: nox.Session) -> None:
     """Datasets, against Minari's own writer and loader."""
     install(session, "test", extras="fast,minari")
     session.run("pytest", "tests/minari", *session.posargs)
+
+
+@nox.session(default=False)
+def history(session: nox.Session) -> None:
+    """Two bugs that tianshou shipped: the suite fails each faulty release and passes the next."""
+    session.install(TORCH)
+    needs = "gym==0.26.2", "gymnasium", "h5py", "numba", "tensorboard", "tqdm"
+    session.install("-e", ".", "pytest", "numpy==1.23.5", TORCH, *needs)
+    for release in ("0.4.11", "0.5.0", "0.2.4", "0.2.5"):
+        session.install("--no-deps", f"tianshou=={release}")
+        session.run("pytest", "-s", "tests/history", env={"TIANSHOU_RELEASE": release})
+
+
+@nox.session(default=False)
+def package(session: nox.Session) -> None:
+    """Install the wheel, the sdist and a git URL afresh, and run each from outside the checkout."""
+    session.install("build", "pytest")
+    session.run("pytest", "tests/package", env={"CHECK_PACKAGE": "1"})
+
+
+@nox.session(default=False, python="3.13")
+def newest(session: nox.Session) -> None:
+    """Our tests on the newest Python that we support."""
+    tests.func(session)
+
+
+@nox.session(default=False, python="3.11")
+def lowest(session: nox.Session) -> None:
+    """Our tests on the lowest version of each dependency that we declare."""
+    project = PYPROJECT["project"]
+    extras = [need for name in ("fast", "gym") for need in project["optional-dependencies"][name]]
+    pins = [need.replace(">=", "==") for need in project["dependencies"] + extras]
+    session.install("-e", ".", *pins, *nox.project.dependency_groups(PYPROJECT, "test"))
+    session.run("pytest", "--numprocesses=auto", *session.posargs)

@@ -99,7 +99,7 @@ class Engine:
 
     def _replay(self, entry: KnownFailure) -> Finding | None:
         case, subject = entry.pinned_case(), subject_of(RULES[entry.rule])
-        if case is None:
+        if case is None or not case.options <= self.scope.profile.features:
             return None
         for attempt in range(_REPLAYS):
             seed = derive_seed(entry.seed, attempt) if attempt else entry.seed

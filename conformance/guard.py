@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from replayspec.spec.errors import Unsupported
+from replayspec.spec.text import printable
 
 Result = TypeVar("Result")
 Mishap: TypeAlias = Literal["error", "hang", "crash"]
@@ -76,6 +77,6 @@ class Guard:
 
 def describe(error: BaseException) -> str:
     """An exception and the place that raised it, in one short text."""
-    text = traceback.format_exception_only(error)[-1].strip()[:_MAX_MESSAGE]
+    text = printable("".join(traceback.format_exception_only(error)).strip()[:_MAX_MESSAGE])
     frames = traceback.extract_tb(error.__traceback__)
     return f"{text} ({Path(frames[-1].filename).name}:{frames[-1].lineno})" if frames else text

@@ -8,7 +8,7 @@ from replayspec.conformance.findings import Finding
 from replayspec.conformance.known import KnownFailure
 from replayspec.conformance.report import Counterexample, Result, Status
 from replayspec.conformance.script import replay_script
-from replayspec.conformance.subject import Scope
+from replayspec.conformance.subject import Case, Scope
 from replayspec.conformance.subjects import subject_of
 from replayspec.spec.rules.rule import Rule
 
@@ -29,7 +29,11 @@ class Summary:
         status, message = self._without_failures(rule)
         if status == "not_exercised":
             findings = findings or self._unreported_errors(rule)
-        examples = [self._counterexample(rule, f) for f in sorted(findings, key=lambda f: f.rank)]
+        examples: list[Counterexample] = []
+        for finding in sorted(findings, key=lambda finding: finding.rank):
+            # One fault may show several symptoms. The plainest stands for them all.
+            if not any(finding.violation.needs.issuperset(each.needs) for each in examples):
+                examples.append(self._counterexample(rule, finding))
         examples.sort(key=lambda example: example.known is not None)
         if examples:
             entry = examples[0].known
@@ -59,7 +63,7 @@ class Summary:
         for name, value in rule.settings.items():
             if value not in profile.pinned.get(name, (value,)):
                 return "unsupported", f"the profile pins {name} to other values"
-        if not any(name == subject and case.concerns(rule) for name, case in learned.accepted):
+        if not any(case.concerns(rule) for case in self._accepted(rule)):
             for name, case, refusal in learned.refused:
                 if name == subject and case.concerns(rule):
                     return "unsupported", f"refused: {refusal}"
@@ -69,7 +73,12 @@ class Summary:
 
     def _errors(self, rule: Rule) -> list[Finding]:
         subject = subject_of(rule)
-        return [f for f in self.learned.findings if f.subject == subject and f.violation.stopped]
+        stops = [f for f in self.learned.findings if f.subject == subject and f.violation.stopped]
+        return stops if any(case.concerns(rule) for case in self._accepted(rule)) else []
+
+    def _accepted(self, rule: Rule) -> list[Case]:
+        subject = subject_of(rule)
+        return [case for name, case in self.learned.accepted if name == subject]
 
     def _unreported_errors(self, rule: Rule) -> list[Finding]:
         """Errors whose own rule was not selected. They must not leave an empty pass."""

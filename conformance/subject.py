@@ -35,7 +35,7 @@ class Case(Model):
 
     @property
     def options(self) -> frozenset[str]:
-        """The options that it turns on, as they appear in a violation's `needs`."""
+        """The features that its config uses, as they appear in a violation's `needs`."""
         return frozenset()
 
     def concerns(self, rule: Rule) -> bool:

@@ -14,7 +14,7 @@ from replayspec.conformance.buffers.player import Player
 from replayspec.conformance.buffers.smoke import smoke
 from replayspec.conformance.guard import Guard
 from replayspec.conformance.subject import Campaign, Scope, Subject, Verdict
-from replayspec.spec.errors import Unsupported
+from replayspec.spec.errors import AdapterError, Unsupported
 from replayspec.spec.profile import BUFFER_FEATURES, Profile
 from replayspec.spec.protocol import Factory
 
@@ -32,6 +32,10 @@ class BufferSubject(Subject):
 
     def smoke(self, factory: Factory, scope: Scope, guard: Guard) -> None:
         """Add a few steps and sample."""
+        if not callable(factory):
+            raise AdapterError(
+                f"The target, a {type(factory).__name__}, is not callable. Give the class."
+            )
         smoke(factory, scope, guard)
 
     def campaigns(self, scope: Scope) -> Sequence[Campaign]:

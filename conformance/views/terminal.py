@@ -10,6 +10,7 @@ from rich.tree import Tree
 
 from replayspec.conformance.report import Report, Result, Status
 from replayspec.conformance.views.failure import now_passing_text, paragraphs
+from replayspec.spec.profile import IMPLIED
 from replayspec.spec.rules.registry import RULES
 from replayspec.spec.text import printable
 
@@ -35,8 +36,11 @@ def show_report(report: Report, console: Console, *, verbose: bool = False) -> N
     console.print()
     console.print(_tree(report, verbose))
     console.print()
-    if report.undeclared:
-        console.print(Text(f"Not declared, so not checked: {', '.join(report.undeclared)}.", "dim"))
+    # A feature that builds on another goes without saying.
+    if undeclared := [
+        each for each in report.undeclared if IMPLIED.get(each) not in report.undeclared
+    ]:
+        console.print(Text(f"Not declared, so not checked: {', '.join(undeclared)}.", "dim"))
     verdict = ("Conforms", "bold green") if report.conforms else ("Does not conform", "bold red")
     console.print(Text.assemble(verdict, ": ", _tally(list(report.results)), "."))
 

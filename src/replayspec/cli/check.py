@@ -58,7 +58,9 @@ def check(
     from replayspec.conformance.views.junit import junit_xml
     from replayspec.conformance.views.terminal import show_report
 
-    require_writable(json, junit, write_known)
+    adapter = Path(target.rpartition(":")[0])
+    require_writable(json, junit, inputs=[config, known, adapter])
+    require_writable(json, junit, write_known, inputs=[config, adapter])
     if (
         write_known
         and write_known.exists()

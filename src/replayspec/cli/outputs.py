@@ -1,17 +1,19 @@
 """Files that a command writes."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from replayspec.refimpl.atomic import replacing
 from replayspec.spec.errors import ConfigError
 
 
-def require_writable(*paths: Path | None) -> None:
+def require_writable(*paths: Path | None, inputs: Iterable[Path | None] = ()) -> None:
     """Refuse, before a long run, an output that could not be written after it."""
     given = [path for path in paths if path is not None]
-    if len({path.resolve() for path in given}) < len(given):
-        raise ConfigError("Two outputs name the same file. Give each its own.")
+    read = {path.resolve() for path in inputs if path is not None}
+    if len({path.resolve() for path in given} - read) < len(given):
+        raise ConfigError("Two arguments name the same file, and one would overwrite it.")
     for path in given:
         if path.is_dir():
             raise ConfigError(f"{path} is a folder. Give the name of a file.")
