@@ -87,6 +87,13 @@ Withheld: TypeAlias = Literal[
     "evicted_stacks",
 ]
 
+NewPriority: TypeAlias = Literal[
+    "counts_duplicates", "resets_on_clear", "starts_with_epsilon", "set_when_drawable"
+]
+Lackable: TypeAlias = Literal[
+    "episode_ids", "episodes", "sequences", "update", "cut", "clear", "len", "save"
+]
+
 PINNABLE = (
     "gamma",
     "n_step",
@@ -116,6 +123,9 @@ class Profile(Model):
 
     features: frozenset[str] = frozenset()
     """What the backend handles beyond `add` and `sample` for one env."""
+    lacks: frozenset[Lackable] = frozenset()
+    """Features that an option takes away, as in `when={"n_step": {"lacks": {"sequences"}}}`.
+    The suite leaves out their calls for such a config, and checks the rest of it."""
     pinned: dict[str, tuple[Any, ...]] = {}
     """Config values that the backend cannot change, as in `{"priority.epsilon": 1e-4}`.
     A list gives the values that it can take."""
@@ -138,17 +148,41 @@ class Profile(Model):
     queue, where they take no capacity and `len` does not count them."""
     draws: Literal["independent", "stratified"] = "independent"
     """Whether rows are drawn independently, or one from each of n equal slices of the chance."""
+    uniform_over: Literal["steps", "episodes"] = "steps"
+    """Without priorities, every step has the same chance, or an episode is drawn first and then
+    one of its steps. The second favours the steps of short episodes."""
     weights: bool = True
-    """Whether prioritized rows carry `weight`."""
+    """Whether prioritized rows carry `weight`. Either way they may carry `chance`, the probability
+    with which each was drawn, and it is then checked."""
+    new_priority: frozenset[NewPriority] = frozenset()
+    """How a new step's priority differs from the largest that any step has held, and at least 1.
+    `counts_duplicates`: a value counts even if a later one in the same call replaces it.
+    `resets_on_clear`: `clear` forgets the largest. `starts_with_epsilon`: the least is
+    `1 + epsilon`. `set_when_drawable`: a withheld step gets it on release, not when it is added."""
     priority_updates: Literal["any_time", "last_batch"] = "any_time"
-    """Whether `update_priorities` takes any handles, or only the whole batch just drawn."""
-    relabelling: Literal["row", "batch", "episode"] = "row"
-    """Hindsight decides for each row alone, relabels `probability` of each batch rounded down, or
-    gives one goal to all rows of that share of each env's drawn episodes, rounded down."""
+    """Whether `update_priorities` takes any handles, or only the whole batch just drawn.
+    Under `last_batch`, rows need no `step_id`, and the values arrive in the batch's order."""
+    relabelling: Literal["row", "batch", "episode", "stored"] = "row"
+    """`row`: hindsight decides for each row alone. `batch`: it relabels `probability` of each
+    batch, rounded down. `episode`: it gives one goal to all rows of that share of each env's drawn
+    episodes, rounded down. `stored`: each step is stored with `probability / (1 - probability)`
+    relabelled copies, whose goals never change. Capacity still counts steps, but an episode that
+    is partly evicted may have lost any of its rows."""
+    sequence_bounds: Literal["episode", "env"] = "episode"
+    """A sequence stays inside one episode, or runs on into the same env's next one, so that the
+    learner must read the flags. It never joins an env's newest step to its oldest."""
+    sequence_padding: Literal["zeros", "repeat", "ragged", "never"] = "zeros"
+    """What stands where a sequence runs out of steps. `zeros`, or with `repeat` the nearest step
+    again. `ragged`: the library returns shorter sequences, and what its adapter fills in is not
+    judged. `never`: only sequences that fit whole are drawn, and they need no `mask`."""
     call_seconds: float = pydantic.Field(default=20, gt=0)
     """How long one call may take, compiling included, before it counts as a hang."""
     when: dict[Option, dict[str, Any]] = {}
-    """Axes that change while an option is on, as in `{"priority": {"draws": "stratified"}}`."""
+    """Axes that change while an option is on, as in `{"priority": {"draws": "stratified"}}`.
+    Of two entries that apply, the later wins, but what they lack adds up."""
+    recompiles: bool = False
+    """Whether the backend compiles again for each new shape, as JAX does. The suite then tries
+    fewer sizes and layouts. It changes nothing about what is allowed."""
 
     if TYPE_CHECKING:
         # Sets, lists and single values are accepted and converted.
@@ -158,7 +192,11 @@ class Profile(Model):
         """The profile with the `when` entries for this config's options applied, in order."""
         options = options_of(config)
         changes = [axes for option, axes in self.when.items() if option in options]
-        return self._with({k: v for axes in changes for k, v in axes.items()}) if changes else self
+        if not changes and not self.lacks:
+            return self
+        lacks = self.lacks.union(*(axes.get("lacks", ()) for axes in changes))
+        merged = {name: value for axes in changes for name, value in axes.items()}
+        return self._with({**merged, "lacks": lacks, "features": self.features - lacks})
 
     def _with(self, axes: dict[str, Any]) -> Self:
         return type(self)(**{**dict(self), **axes, "when": {}})

@@ -12,7 +12,9 @@ from replayspec.spec.tree import Array, KeyPath
 Columns: TypeAlias = dict[KeyPath, Array]
 """Each returned array by its path, such as `("obs", "pixels")` or `("reward",)`."""
 
-_OPTIONAL = ("truncated", "discount", "weight", "step_id", "episode_id", "t", "env")
+_OPTIONAL = ("truncated", "discount", "weight", "chance", "step_id", "episode_id", "t", "env")
+PER_DRAW = (("weight",), ("chance",))
+"""The fields that have one value for a whole sequence."""
 _INTEGERS = ("step_id", "episode_id")
 
 
@@ -54,10 +56,10 @@ def read_batch(result: Any, codebook: Codebook, profile: Profile, lead: tuple[in
     """The fields of a batch whose arrays lead with `lead`: `(n,)`, or `(n, length)`."""
     config = codebook.config
     required = {"reward", "terminated"}
-    required |= {"mask"} if len(lead) > 1 else set()
+    required |= {"mask"} if len(lead) > 1 and profile.sequence_padding != "never" else set()
     required |= {"discount"} if config.n_step > 1 else set()
     required |= {"episode_id", "t"} if "episode_ids" in profile.features else set()
-    required |= {"step_id"} if config.priority else set()
+    required |= {"step_id"} if config.priority and profile.priority_updates == "any_time" else set()
     required |= {"weight"} if config.priority and profile.weights else set()
 
     columns = {}
@@ -70,7 +72,8 @@ def read_batch(result: Any, codebook: Codebook, profile: Profile, lead: tuple[in
             columns[name, *part.path] = _frames(result, name, part, codebook, lead)
     for name in ("reward", "terminated", "mask", *_OPTIONAL):
         if name in required or (name in _OPTIONAL and lookup(result, name) is not None):
-            array = columns[name,] = column(result, (name,), lead[:1] if name == "weight" else lead)
+            shape = lead[:1] if (name,) in PER_DRAW else lead
+            array = columns[name,] = column(result, (name,), shape)
             if name in _INTEGERS and array.dtype.kind not in "iu":
                 raise Malformed(f"returned {name} as {array.dtype}. Return integers.")
     return columns
@@ -97,7 +100,7 @@ def row_keys(columns: Columns, rows: int) -> list[bytes]:
     flat = [
         np.ascontiguousarray(array).reshape(rows, -1).view(np.uint8)
         for path, array in columns.items()
-        if path != ("weight",)
+        if path not in PER_DRAW
     ]
     joined = np.concatenate(flat, axis=1)
     keys: list[bytes] = joined.view(f"V{joined.shape[1]}").ravel().tolist()

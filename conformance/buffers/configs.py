@@ -31,6 +31,9 @@ CHOICES: dict[str, Sequence[Any]] = {
     "hindsight.probability": (0.5, 0.75, 0.8, 1.0, 0.25, 0.75, 0.5, 0.0),
 }
 MAX_ENVS = 4
+# For a backend that compiles for each shape: the steps that an env keeps, and the envs.
+_FEW_SIZES = ((1, 1), (3, 1), (4, 1), (6, 1), (2, 2), (3, 2), (5, 2), (2, 3), (4, 3))
+_SMALL_ROOM = 40
 
 
 def choices(scope: Scope, name: str, preferred: Sequence[Any] | None = None) -> Sequence[Any]:
@@ -62,6 +65,12 @@ def draw_config(
         return {name.partition(".")[2]: pick(name) for name in names} if option in options else None
 
     plain = "layout" in settings or draw(st.integers(0, 2)) < 2
+    extras = draw(st.sampled_from(EXTRAS)) if "extras" in features else {}
+    if scope.profile.recompiles and room <= _SMALL_ROOM:
+        sizes = [size for size in _FEW_SIZES if (size[1] > 1) == (envs > 1)]
+        room, envs = min(sizes, key=lambda size: abs(size[0] - room) + abs(size[1] - envs))
+        plain = plain or (room, envs) != (4, 1)
+        extras = {} if plain else extras
     nested = "dict_obs" in features and not plain
     observations = [*OBSERVATIONS[: 1 if plain else None], *(NESTED_OBSERVATIONS * 3 * nested)]
     actions = [*ACTIONS[: 1 if plain else None], *(NESTED_ACTIONS * nested)]
@@ -80,7 +89,7 @@ def draw_config(
         num_envs=envs,
         obs=obs,
         action=draw(st.sampled_from(actions)),
-        extras=draw(st.sampled_from(EXTRAS)) if "extras" in features else {},
+        extras=extras,
         seed=seed,
         gamma=pick("gamma"),
         n_step=pick("n_step") if "n_step" in options else 1,

@@ -1,9 +1,10 @@
 """What one buffer has been fed, from which follows all that it may return."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from replayspec.conformance.buffers.history import FLAGS, Add
+from replayspec.conformance.buffers.history import FLAGS, Add, Sequences
 from replayspec.conformance.buffers.records import FedEpisode, FedStep
 from replayspec.conformance.buffers.retention import Retention
 from replayspec.conformance.buffers.values import Codebook
@@ -26,8 +27,13 @@ class Ledger:
         """The episode and `t` of each frame, by number."""
         self.events: frozenset[str] = frozenset()
         """The unusual things that have happened, which decide which rule a fault breaks."""
+        self.sequences: Sequences | None = None
+        """The sequences that are being drawn, if any. Their shape may decide who has a chance."""
         self._open: dict[int, FedEpisode] = {}
-        self._largest_priority = 1.0
+        self._epsilon = self.config.priority.epsilon if self.config.priority else 0
+        self._least_priority = 1.0 + self._epsilon * ("starts_with_epsilon" in profile.new_priority)
+        self._largest_priority = self._least_priority
+        self._unreleased: list[FedStep] = []
         self._prioritized = False
 
     def note(self, event: str) -> None:
@@ -48,6 +54,13 @@ class Ledger:
             if episode := self._open.pop(env, None):
                 episode.open = False
                 self.retention.settle(env)
+                self._release()
+
+    def clear(self) -> None:
+        """Forget every step."""
+        self.retention.clear()
+        if "resets_on_clear" in self.profile.new_priority:
+            self._largest_priority = self._least_priority
 
     def update(self, source: "Ledger") -> None:
         """Append copies of the steps that `source` holds."""
@@ -63,15 +76,15 @@ class Ledger:
 
     def prioritize(self, steps: Sequence[FedStep], values: Sequence[float]) -> None:
         """Of duplicates only the last counts, and steps that are gone are ignored."""
-        epsilon = self.config.priority.epsilon if self.config.priority else 0
         last = dict(zip(steps, values, strict=True))
         if len(set(zip(steps, values, strict=True))) > len(last):
             self.note("duplicates")
-        for step, value in last.items():
+        counted = "counts_duplicates" in self.profile.new_priority
+        for step, value in zip(steps, values, strict=True) if counted else last.items():
             if step.gone:
                 self.note("late_update")
             else:
-                step.priority = abs(value) + epsilon
+                step.priority = abs(value) + self._epsilon
                 self._largest_priority = max(self._largest_priority, step.priority)
                 self._prioritized = True
 
@@ -81,7 +94,13 @@ class Ledger:
 
     def chances(self) -> dict[FedStep, float]:
         """The chance of each step that must have one."""
-        masses = {step: self.mass(step) for step in self.retention.drawable()}
+        steps = self.retention.drawable()
+        if (shape := self.sequences) and self.profile.sequence_padding == "never":
+            steps = [s for s in steps if all(self.retention.around(s, shape.burn_in, shape.length))]
+        masses = {step: self.mass(step) for step in steps}
+        if self.profile.uniform_over == "episodes" and not self.config.priority:
+            sizes = Counter(step.episode for step in steps)
+            masses = {step: 1 / sizes[step.episode] for step in steps}
         total = sum(masses.values())
         return {step: mass / total for step, mass in masses.items() if mass}
 
@@ -113,6 +132,14 @@ class Ledger:
             self.note("new_step")
         return self._append(episode, self.codebook.new_frame(), terminated, truncated)
 
+    def _release(self) -> None:
+        """Steps that wait for a priority get the largest so far, until they can be drawn."""
+        for step in self._unreleased:
+            step.priority = self._largest_priority
+        self._unreleased = [
+            s for s in self._unreleased if not s.gone and self.retention.withholds(s)
+        ]
+
     def _begin(self, env: int, frames: list[int]) -> FedEpisode:
         episode = self._open[env] = FedEpisode(len(self.episodes), env, frames)
         self.episodes.append(episode)
@@ -128,6 +155,9 @@ class Ledger:
         episode.steps[t] = self.steps[step.number] = step
         self.frames[next_frame] = episode, t + 1
         self.retention.admit(step)
+        if "set_when_drawable" in self.profile.new_priority:
+            self._unreleased.append(step)
+            self._release()
         if terminated or truncated:
             self.close([episode.env])
         if len(self.steps) > LARGE:

@@ -15,8 +15,9 @@ from replayspec.conformance.buffers.reader import Reader
 from replayspec.conformance.buffers.records import FedStep
 from replayspec.conformance.buffers.values import Codebook, Task, reward_of
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.profile import Profile
+from replayspec.spec.profile import Profile, options_of
 from replayspec.spec.protocol import Factory
+from replayspec.spec.rules.registry import RULES
 
 
 class Player:
@@ -30,6 +31,7 @@ class Player:
         self._driver = Driver(self._evidence, history)
         self._reader = Reader(self._evidence, history, self._driver)
         config = history.config
+        self._excuse_what_is_lacking()
         self._driver.backend = self._build(config)
         if history.twin:
             seed = (config.seed or 0) + (history.twin == "other_seed")
@@ -50,6 +52,9 @@ class Player:
 
     def play(self, call: Call) -> None:
         """Make one call, and judge what it shows."""
+        sequences = isinstance(call, calls.Measure) and call.sequences
+        if ("sequences" if sequences else call.call) in self._ledger.profile.lacks:
+            return
         match call:
             case calls.Add():
                 self._add(call)
@@ -58,7 +63,7 @@ class Player:
                 self._ledger.note("cut")
                 self._driver.write("end_episodes", *([np.array(call.envs)] if call.envs else []))
             case calls.Clear():
-                self._ledger.retention.clear()
+                self._ledger.clear()
                 self._ledger.note("clear")
                 self._driver.write("clear")
             case calls.Prioritize():
@@ -80,6 +85,13 @@ class Player:
             case _:
                 assert_never(call)
         self._driver.judge_earlier_results()
+
+    def _excuse_what_is_lacking(self) -> None:
+        lacks, options = self._ledger.profile.lacks, options_of(self._ledger.config)
+        for rule in RULES.values() if lacks else ():
+            lacking, on = lacks.intersection(rule.features), options.intersection(rule.features)
+            if lacking and on:
+                self._evidence.excuse(f"it lacks {min(lacking)} with {min(on)}", rule.id)
 
     def _callbacks(self) -> dict[str, Any]:
         if not (goals := self._ledger.codebook.goals):
@@ -130,6 +142,7 @@ class Player:
             ]
             reason = "priorities are set for the last batch only"
             self._evidence.excuse(reason, "PRIORITY-late-update", "PRIORITY-no-drift")
+            self._evidence.excuse(reason, "PRIORITY-fresh-handles")
         if picks:
             self._set_priorities(*map(list, zip(*picks, strict=True)))
 
@@ -147,7 +160,7 @@ class Player:
 
     def _set_priorities(self, steps: list[FedStep], values: list[float]) -> None:
         self._ledger.prioritize(steps, values)
-        handles = np.array([step.handle for step in steps])
+        handles = np.array([step.handle or 0 for step in steps])
         self._driver.write("update_priorities", handles, np.array(values, np.float64))
 
     def _save(self, call: calls.Save) -> None:

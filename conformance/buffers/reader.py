@@ -1,6 +1,7 @@
 """The reads of a history: each draws from the backend and hands the result to the judges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from replayspec.conformance.buffers.columns import Columns, read_batch
@@ -36,6 +37,8 @@ class Reader:
         """One batch, or as many as it takes to see every likely row."""
         self._judge_len()
         if not self._ledger.chances():
+            if self._ledger.retention.is_starved():
+                self._ask_in_vain()
             return
         if call.beta is not None:
             self._ledger.note("beta")
@@ -48,23 +51,24 @@ class Reader:
 
     def sequences(self, call: Sequences) -> None:
         """Sequences, until every likely step has been at position `burn_in`."""
-        if self._ledger.chances():
-            events = self._ledger.events
-            draw = self._sequences(call)
-            if self._sweep(draw, _SEQUENCES, "SEQUENCE-start"):
+        with self._sequences(call) as draw:
+            if self._ledger.chances() and self._sweep(draw, _SEQUENCES, "SEQUENCE-start"):
                 draw(_TINY, watch=True)
-            self._ledger.events = events | self._ledger.events - {"sequence"}
 
     def measure(self, call: Measure) -> None:
         """Test the frequencies in large batches, and in small ones, where dependence shows."""
+        if call.sequences:
+            short = self._ledger.profile.sequence_padding == "never"  # More of these fit whole.
+            with self._sequences(Sequences(length=1 if short else 2, burn_in=1)) as draw:
+                self._measure(call, draw, "SEQUENCE-start")
+        else:
+            symptom = "PRIORITY-proportional" if self._ledger.config.priority else "SAMPLE-uniform"
+            self._measure(call, self._rows(None), symptom)
+
+    def _measure(self, call: Measure, draw: Draw, symptom: str) -> None:
         ledger = self._ledger
         if not ledger.chances() or not ledger.retention.is_certain():
             return
-        symptom = "PRIORITY-proportional" if ledger.config.priority else "SAMPLE-uniform"
-        if call.sequences:
-            draw, symptom = self._sequences(Sequences(length=2, burn_in=1)), "SEQUENCE-start"
-        else:
-            draw = self._rows(None)
         if ledger.config.num_envs > 1 and (first := draw(_HUGE)):
             judge_env_independence(self._evidence, first)
         for size, count in ((_BATCH, call.draws // _BATCH), (_SMALL, call.draws // 80)):
@@ -99,6 +103,17 @@ class Reader:
                 return [read_episode(backend.episode(id), self._ledger.codebook)]
 
             judge.judge_lookup(self._driver.read("episode", fetch, watch=True)[0], episode)
+
+    def _ask_in_vain(self) -> None:
+        """No warm-up rules this state out. `sample` may raise or return anything, but not hang."""
+
+        def ask(backend: Any) -> list[Columns]:
+            with suppress(Exception):
+                backend.sample(_TINY)
+            return []
+
+        self.last_batch = None
+        self._driver.read("sample", ask, watch=False)
 
     def _judge_len(self) -> None:
         retention = self._ledger.retention
@@ -152,15 +167,20 @@ class Reader:
         keywords = {} if beta is None else {"beta": beta}
         return self._drawing("sample", judge, (), beta, lambda b, n: b.sample(n, **keywords))
 
-    def _sequences(self, call: Sequences) -> Draw:
-        self._ledger.note("sequence")
-        return self._drawing(
+    @contextmanager
+    def _sequences(self, call: Sequences) -> Iterator[Draw]:
+        ledger = self._ledger
+        ledger.note("sequence")
+        ledger.sequences = call
+        yield self._drawing(
             "sample_sequences",
             SequenceJudge(self._evidence, self.ids, call.burn_in),
             (call.burn_in + call.length,),
             None,
             lambda backend, n: backend.sample_sequences(n, call.length, burn_in=call.burn_in),
         )
+        ledger.sequences = None
+        ledger.events -= {"sequence"}
 
     def _drawing(
         self,

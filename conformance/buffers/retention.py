@@ -26,6 +26,8 @@ class Retention:
             deque() for _ in range(1 if shared else config.num_envs)
         ]
         self._queues: list[deque[FedStep]] = [deque() for _ in range(config.num_envs)]
+        self._fed: list[list[FedStep]] = [[] for _ in range(config.num_envs)]
+        self._copies = bool(config.hindsight) and profile.relabelling == "stored"
         self.added = [0] * config.num_envs
         """How many steps each env has been given."""
         self.gone: list[FedStep] = []
@@ -39,6 +41,7 @@ class Retention:
     def admit(self, step: FedStep) -> None:
         """Take in a new step."""
         self.added[step.episode.env] += 1
+        self._fed[step.episode.env].append(step)
         self._queues[step.episode.env].append(step)
         self.settle(step.episode.env)
 
@@ -67,6 +70,24 @@ class Retention:
         """The steps that must have a chance."""
         return [s for s in self.stored() if not s.episode.unreliable and not self.withholds(s)]
 
+    def around(self, anchor: FedStep, before: int, length: int) -> list[FedStep | None]:
+        """The sequence that has `length` steps from this one on, with `None` where it runs out."""
+        env, crosses = anchor.episode.env, self._profile.sequence_bounds == "env"
+        stored = range(self.added[env] - len(self._queues[env]))
+        serials = range(anchor.serial - before, anchor.serial + length)
+        steps = [self._fed[env][serial] if serial in stored else None for serial in serials]
+        return [
+            s if s and not s.gone and (crosses or s.episode is anchor.episode) else None
+            for s in steps
+        ]
+
+    def is_starved(self) -> bool:
+        """Whether a finished episode is stored, and yet too short to give any row."""
+        return not self.drawable() and any(
+            not step.episode.open and self.withholds(step) in ("short_windows", "padded_stacks")
+            for step in self.stored()
+        )
+
     def is_certain(self) -> bool:
         """Whether no step but the drawable ones may come back."""
         recent = chain(self.stored(), self.gone[-self.capacity :])
@@ -74,6 +95,11 @@ class Retention:
 
     def may_linger(self, step: FedStep) -> bool:
         """Whether the profile leaves it open if this step is still there."""
+        if self._copies:
+            return (
+                step.episode.unreliable
+                and not step.episode.steps[step.t + step.steps_left - 1].gone
+            )
         return step.episode.unreliable and self._age(step) < self.room
 
     def withholds(self, step: FedStep) -> Withheld | None:
@@ -111,6 +137,7 @@ class Retention:
         while len(pool) > self.room:
             oldest = pool[0].episode
             if self._profile.eviction == "step":
+                oldest.unreliable |= self._copies
                 self._drop(pool, 1)
             elif any(step.episode is not oldest for step in reversed(pool)):
                 ordered = sorted(pool, key=lambda step: step.episode is not oldest)

@@ -48,6 +48,7 @@ class BatchJudge:
             return None
         steps = [outcome.step for outcome in outcomes]
         self._weights.judge(columns.get(("weight",)), steps, beta, scale=scale)
+        self._weights.judge_chances(columns.get(("chance",)), steps)
         return outcomes
 
     def _judge_draw(self, columns: Columns, index: int) -> Outcome | None:

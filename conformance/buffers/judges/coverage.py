@@ -12,6 +12,8 @@ from replayspec.conformance.buffers.statistics import PATIENCE
 
 # Rarer rows take too many draws to wait for.
 _RAREST = 1 / 128
+# Stored copies need not hold every goal, so any will do. No frame 0 ever supplies one.
+_ANY_GOAL = 0
 
 
 def relabelled_share(ledger: Ledger, n: int) -> float | None:
@@ -19,7 +21,7 @@ def relabelled_share(ledger: Ledger, n: int) -> float | None:
     if not ledger.config.hindsight or ledger.profile.relabelling == "episode":
         return None
     probability = ledger.config.hindsight.probability
-    return probability if ledger.profile.relabelling == "row" else _floor(n * probability) / n
+    return _floor(n * probability) / n if ledger.profile.relabelling == "batch" else probability
 
 
 def _floor(value: float) -> int:
@@ -35,9 +37,10 @@ class Coverage:
         chances = ledger.chances() if ledger.retention.is_certain() else {}
         self._steps = {step: chance for step, chance in chances.items() if chance >= _RAREST}
         self._outcomes: dict[Outcome, float] = {}
+        self._stored = ledger.profile.relabelling == "stored"
         if (share := relabelled_share(ledger, batch_size)) is not None:
             for step, chance in self._steps.items():
-                times = ledger.goal_times(step)
+                times = [_ANY_GOAL] if self._stored else ledger.goal_times(step)
                 self._outcomes[Outcome(step)] = chance * (1 - share)
                 self._outcomes |= {Outcome(step, t): chance * share / len(times) for t in times}
             self._outcomes = {
@@ -50,10 +53,10 @@ class Coverage:
     def see(self, outcomes: Sequence[Outcome]) -> None:
         """Take in one batch."""
         self._draws += len(outcomes)
-        for outcome in set(outcomes):
-            self._steps.pop(outcome.step, None)
-            self._outcomes.pop(outcome, None)
-            self._relabelled |= outcome.goal is not None
+        for step, goal in set(outcomes):
+            self._steps.pop(step, None)
+            self._outcomes.pop(Outcome(step, _ANY_GOAL if self._stored and goal else goal), None)
+            self._relabelled |= goal is not None
 
     def is_waiting(self) -> bool:
         """Whether some row has not come yet, and that may still be luck."""
@@ -71,6 +74,8 @@ class Coverage:
         for (step, goal), chance in self._outcomes.items():
             if goal is None:
                 symptom, message = "HER-originals", f"Step {step} never comes with its own goal."
+            elif self._relabelled and self._stored:
+                symptom, message = "HER-share", f"Step {step} is never relabelled."
             elif self._relabelled:
                 symptom = "HER-goal-choice"
                 message = f"Step {step} never gets the goal of frame {step.episode.name}{goal}."
@@ -85,6 +90,9 @@ def judge_declared_relabelling(evidence: Evidence, outcomes: Sequence[Outcome]) 
     """Hold a backend that relabels a fixed share of rows or of episodes to that share."""
     ledger = evidence.ledger
     if not ledger.config.hindsight or ledger.profile.relabelling == "row":
+        return
+    if ledger.profile.relabelling == "stored":
+        _judge_copies(evidence, outcomes, ledger.config.hindsight.probability)
         return
     units: dict[int, list[bool]] = {0: [outcome.goal is not None for outcome in outcomes]}
     if ledger.profile.relabelling == "episode":
@@ -110,3 +118,13 @@ def judge_declared_relabelling(evidence: Evidence, outcomes: Sequence[Outcome]) 
             symptom = "HER-share" if any(relabelled) else "HER-relabels"
             evidence.fail(symptom, None, message, allowed, sum(relabelled))
         evidence.met("HER-share", allowed)
+
+
+def _judge_copies(evidence: Evidence, outcomes: Sequence[Outcome], probability: float) -> None:
+    evidence.excuse("goals are chosen once, and stored", "HER-goal-choice")
+    for step, goals in Counter(o.step for o in set(outcomes) if o.goal and o.goal > 0).items():
+        if goals / (goals + 1) > probability + 1e-9:
+            message = f"Step {step} has more goals than stored copies."
+            allowed = f"at most {probability / (1 - probability):.0f}, as declared"
+            evidence.fail("HER-independent", step, message, allowed, goals)
+        evidence.met("HER-independent")

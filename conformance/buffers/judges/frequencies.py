@@ -133,6 +133,8 @@ class Frequencies:
             drawn = self._places == place
             own = _Cell(f"a new goal for step {step}", step, share, drawn & relabelled)
             fair = self._judge_shares("HER-share", [own], drawn) and fair
+            if ledger.profile.relabelling == "stored":
+                continue
             times = ledger.goal_times(step)
             goals = [
                 _Cell(

@@ -1,6 +1,8 @@
 """SEQUENCE: a drawn step between its neighbours, padded where it has none."""
 
-from replayspec.conformance.buffers.columns import Columns
+import numpy as np
+
+from replayspec.conformance.buffers.columns import PER_DRAW, Columns
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.batches import BatchJudge, Outcome
 from replayspec.conformance.buffers.judges.ids import Ids
@@ -16,7 +18,9 @@ class SequenceJudge(BatchJudge):
         self._burn_in = burn_in
 
     def _judge_draw(self, columns: Columns, index: int) -> Outcome | None:
-        evidence, mask = self._evidence, columns["mask",][index].tolist()
+        evidence, profile = self._evidence, self._evidence.ledger.profile
+        whole = profile.sequence_padding == "never"
+        mask = [True] * columns["reward",].shape[1] if whole else columns["mask",][index].tolist()
         if not mask[self._burn_in]:
             message = f"A sequence has no step at position {self._burn_in}."
             evidence.fail("SEQUENCE-anchor", None, message, "mask true there", f"mask {mask}")
@@ -26,8 +30,7 @@ class SequenceJudge(BatchJudge):
         if outcome is None or outcome.step.episode.unreliable:
             return outcome
         anchor = outcome.step
-        times = range(anchor.t - self._burn_in, anchor.t - self._burn_in + len(mask))
-        allowed = [anchor.episode.kept_step(t) for t in times]
+        allowed = evidence.ledger.retention.around(anchor, self._burn_in, len(mask) - self._burn_in)
         rows = [Row(columns, (index, place)) for place in range(len(mask))]
         actual = [
             (read_step(evidence.ledger, row) or "?") if real else None
@@ -42,20 +45,36 @@ class SequenceJudge(BatchJudge):
                 " ".join(str(step or "-") for step in allowed),
                 " ".join(str(step or "-") for step in actual),
             )
-            return outcome
+            # Where it does not fit whole, the step had no chance, and no tally has a place for it.
+            return None if whole else outcome
         edge = None in allowed and allowed.count(None) < len(allowed) - 1
-        evidence.met("SEQUENCE-consecutive", edge and len(evidence.ledger.episodes) > 1)
+        wrapped = whole and len(mask) > 1 and evidence.ledger.retention.gone
+        evidence.met(
+            "SEQUENCE-consecutive", (edge or wrapped) and len(evidence.ledger.episodes) > 1
+        )
         evidence.met("SEQUENCE-mask", edge)
-        for row, step in zip(rows, allowed, strict=True):
+        if whole:
+            evidence.excuse("only whole sequences are drawn", "SEQUENCE-mask", "SEQUENCE-padding")
+        real = [place for place, step in enumerate(allowed) if step]
+        for place, (row, step) in enumerate(zip(rows, allowed, strict=True)):
             if step is None:
-                self._judge_padding(row, anchor)
+                self._judge_padding(row, rows[min(max(place, real[0]), real[-1])], anchor)
             elif step is not anchor:
                 self._judge_row(row, step)
         return outcome
 
-    def _judge_padding(self, row: Row, anchor: FedStep) -> None:
-        for path, array in row.columns.items():
-            if path != ("weight",) and array[row.index].any():
-                message = f"The sequence around step {anchor} has {'.'.join(path)} in its padding."
-                self._evidence.fail("SEQUENCE-padding", anchor, message, 0, shown(array[row.index]))
+    def _judge_padding(self, row: Row, nearest: Row, anchor: FedStep) -> None:
+        padding = self._evidence.ledger.profile.sequence_padding
+        if padding == "ragged":
+            self._evidence.excuse("its sequences are ragged", "SEQUENCE-padding")
+            return
+        for path in (path for path in row.columns if path not in PER_DRAW):
+            actual = row.columns[path][row.index]
+            repeats = padding == "repeat" and path != ("mask",)
+            allowed = row.columns[path][nearest.index] if repeats else np.zeros_like(actual)
+            if (actual != allowed).any():
+                message = f"The sequence around step {anchor} pads {'.'.join(path)} wrongly."
+                self._evidence.fail(
+                    "SEQUENCE-padding", anchor, message, shown(allowed), shown(actual)
+                )
         self._evidence.met("SEQUENCE-padding")

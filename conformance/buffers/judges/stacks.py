@@ -20,6 +20,12 @@ def judge_stack(evidence: Evidence, row: Row, step: FedStep) -> bool:
             _fail(evidence, symptom, step, "obs", part, allowed, actual)
             return False
     if ledger.config.stack:
+        withheld = ledger.profile.withheld
+        if "padded_stacks" in withheld:
+            evidence.excuse("padded stacks are withheld", "STACK-padding")
+            evidence.met("STACK-same-episode", times[0] == 0 and step.serial > step.t)
+        if "evicted_stacks" in withheld:
+            evidence.excuse("stacks that lost a frame are withheld", "STACK-eviction")
         evidence.met("STACK-shape")
         evidence.met("STACK-frames", step.t > 0)
         evidence.met("STACK-padding", times[0] < 0)

@@ -61,15 +61,36 @@ class Weights:
         evidence.met("PRIORITY-weights", allowed.min() < 0.99)
 
         if scale and ledger.retention.is_certain():
-            smallest = masses[top] if priority.normalize == "batch" else self._smallest_mass
-            largest = (smallest / masses[top]) ** beta
+            smallest = [masses[top]] if priority.normalize == "batch" else self._smallest_masses
+            options = [(mass / masses[top]) ** beta for mass in smallest]
+            largest = min(options, key=lambda option: abs(weights[top] - option))
             if not abs(weights[top] - largest) <= _TOLERANCE * largest:
                 message = f"The weights are not normalized over the {priority.normalize}."
                 actual = f"{weights[top]:.6g} for step {steps[top]}"
                 evidence.fail("PRIORITY-normalized", steps[top], message, f"{largest:.6g}", actual)
-            evidence.met("PRIORITY-normalized", beta and masses[top] > self._smallest_mass)
+            evidence.met("PRIORITY-normalized", beta and masses[top] > self._smallest_masses[0])
+
+    def judge_chances(self, chances: Array | None, steps: Sequence[FedStep]) -> None:
+        """The probabilities that a backend says it drew its rows with."""
+        ledger = self.evidence.ledger
+        if chances is None or not ledger.retention.is_certain():
+            return
+        allowed = np.array([self._chances.get(step, 0.0) for step in steps])
+        if (wrong := ~(np.abs(chances - allowed) <= _TOLERANCE * allowed)).any():
+            row = int(wrong.argmax())
+            symptom = "PRIORITY-proportional" if ledger.config.priority else "SAMPLE-uniform"
+            message = f"Step {steps[row]} came with the wrong chance."
+            self.evidence.fail(
+                symptom, steps[row], message, f"{allowed[row]:.6g}", f"{chances[row]:.6g}"
+            )
 
     @cached_property
-    def _smallest_mass(self) -> float:
+    def _chances(self) -> dict[FedStep, float]:
+        return self.evidence.ledger.chances()
+
+    @cached_property
+    def _smallest_masses(self) -> list[float]:
+        """Among the steps that have a chance, and among all stored ones: either may be used."""
         ledger = self.evidence.ledger
-        return min(map(ledger.mass, ledger.chances()))
+        groups = (self._chances, ledger.retention.stored())
+        return [min(filter(None, map(ledger.mass, steps))) for steps in groups]
