@@ -11,7 +11,7 @@ from functools import cache
 STOPS = ("error", "hang", "crash", "malformed")
 """The symptoms that end a trial. They break the `completes` rule of what was in use."""
 
-_SAME = "="
+_SAME, _NO_CLAIM = "=", ""
 _CHANCES = "PRIORITY-weights PRIORITY-normalized PRIORITY-proportional SAMPLE-every-step"
 _SPLICES = "*-same-episode NSTEP-window SEQUENCE-consecutive STORE-final-obs EPISODE-distinct-ids"
 _OWN_CAUSE = "PRIORITY-fresh-handles STORE-arguments-intact SAMPLE-stable-batches SAMPLE-own-*"
@@ -52,7 +52,8 @@ _EVENTS: dict[str, dict[str, str]] = {
     "duplicates": {_CHANCES: "PRIORITY-duplicates"},
     "beta": {"PRIORITY-weights PRIORITY-normalized": "PRIORITY-beta"},
     "clear": {
-        f"{_OWN_CAUSE} PRIORITY-weights EPISODE-distinct-ids": _SAME,
+        f"{_OWN_CAUSE} EPISODE-distinct-ids": _SAME,
+        "PRIORITY-weights": _NO_CLAIM,
         f"{_PASTS} EPISODE-one-id STACK-eviction": "EPISODE-survives-clear",
         "*": "STORE-clear",
     },
@@ -104,8 +105,11 @@ def blame(symptom: str, events: frozenset[str]) -> tuple[str, ...]:
     return next(filter(None, claims), (symptom,))
 
 
-def completion_rule(method: str, options: frozenset[str]) -> str:
-    """The rule that a call breaks by not returning properly."""
+@cache
+def completion_rules(method: str, options: frozenset[str]) -> tuple[str, ...]:
+    """The rules that a call meets by returning properly. If it does not, it breaks the first."""
     groups = [_METHOD_GROUPS.get(method)]
     groups += [group for option, group in _OPTION_GROUPS.items() if option in options]
-    return f"{next(filter(None, groups), 'SAMPLE' if method == 'sample' else 'STORE')}-completes"
+    if method not in _METHOD_GROUPS:
+        groups.append("SAMPLE" if method == "sample" else "STORE")
+    return tuple(f"{group}-completes" for group in groups if group)

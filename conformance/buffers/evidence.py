@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from replayspec.conformance.buffers.blame import FOLLOWS_FROM, blame, completion_rule, rules_under
+from replayspec.conformance.buffers.blame import FOLLOWS_FROM, blame, completion_rules, rules_under
 from replayspec.conformance.buffers.ledger import Ledger
 from replayspec.conformance.buffers.picture import picture
 from replayspec.conformance.buffers.records import FedStep
@@ -42,6 +42,9 @@ class Evidence:
     ledger: Ledger
     docket: Docket
 
+    def __post_init__(self) -> None:
+        self._options: frozenset[str] = options_of(self.ledger.config)
+
     def met(self, symptom: str, occurred: object = True) -> None:
         """Record that a rule's situation was judged, if it really occurred."""
         if occurred:
@@ -76,11 +79,12 @@ class Evidence:
 
     def completed(self, method: str) -> None:
         """Record that a call returned properly."""
-        self.met(completion_rule(method, options_of(self.ledger.config)))
+        for rule in completion_rules(method, self._options):
+            self.met(rule)
 
     def stop(self, cause: str, method: str, message: str, symptom: str | None = None) -> None:
         """Record what ended the trial."""
-        symptom = symptom or completion_rule(method, options_of(self.ledger.config))
+        symptom = symptom or completion_rules(method, self._options)[0]
         allowed = f"{method} returns, in the declared shapes"
         self._record(cause, symptom, None, message, allowed, cause, stopped=True)
 
@@ -102,7 +106,7 @@ class Evidence:
                 message=message,
                 allowed=allowed,
                 actual=actual,
-                needs=options_of(ledger.config) | ledger.events,
+                needs=self._options | ledger.events,
                 position=self.docket.guard.position,
                 picture=picture(ledger, step),
                 stopped=stopped,

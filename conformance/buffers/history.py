@@ -20,6 +20,12 @@ from replayspec.spec.rules.rule import Rule
 FLAGS = {".": (False, False), "T": (True, False), "X": (False, True), "B": (True, True)}
 """How a step ends, as (terminated, truncated): it goes on, Terminates, is cut off (X), or Both."""
 
+# Rules about what an option replaces.
+_ONLY_WITHOUT = {
+    "priority": ("SAMPLE-uniform", "SAMPLE-unit-weight"),
+    "n_step": ("STORE-next-obs", "STORE-final-obs", "STORE-flags", "STORE-discount"),
+}
+
 
 class _Call(Model):
     call: str
@@ -157,6 +163,8 @@ class History(Case):
 
     def concerns(self, rule: Rule) -> bool:
         """Whether it has the options, settings and calls that `rule` is about."""
+        if any(rule.id in _ONLY_WITHOUT.get(option, ()) for option in self.options):
+            return False
         kinds = {call.call for call in self.calls}
         present: dict[str, bool] = {option: option in self.options for option in OPTIONS}
         present |= {kind: kind in kinds for kind in ("cut", "clear", "sequences", "save", "update")}

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
-from replayspec.conformance.buffers.history import Add, Churn, Clear, History
+from replayspec.conformance.buffers.history import Add, Churn, Clear, History, Prioritize
 from replayspec.conformance.buffers.ledger import Ledger
 from replayspec.conformance.buffers.statistics import DRAWS
 from replayspec.conformance.buffers.theme import Theme
@@ -64,7 +64,9 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     for strategy in _STRATEGIES:
         settings = {**_TELLING, "hindsight.strategy": [strategy]}
         yield wrapped(strategy, ["hindsight"], settings=settings, goal_termination=[False]), 1, 1.5
-    yield wrapped("goal termination", ["hindsight"], ["n_step"], goal_termination=[True]), 2, 1
+    for options in (["hindsight"], ["hindsight", "n_step"]):
+        name = f"goal termination with {options[-1]}"
+        yield wrapped(name, options, ["multi_env"], goal_termination=[True]), 2, 0.8
     for pair in combinations(OPTIONS, 2):
         yield Theme(" and ".join(pair), pair), 2, 1.2
     yield Theme("many options", mixed=OPTIONS * 2), 2, 2
@@ -72,16 +74,19 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     prioritized = partial(wrapped, options=["priority"], mixed=["multi_env"], rooms=(3, 2, 4))
     yield prioritized("duplicate updates", updates=["duplicates"]), 2, 1
     yield prioritized("late updates", updates=["late"], watched=True), 2, 1
+    yield prioritized("falling updates", updates=["falling"]), 2, 0.7
     yield wrapped("reused arguments", mixed=OPTIONS, scribble="arguments"), 3, 1
     yield wrapped("overwritten results", mixed=OPTIONS, scribble="results"), 3, 1
     yield wrapped("one seed", mixed=OPTIONS, twins=["same_seed"]), 2, 1
     yield wrapped("two seeds", twins=["other_seed"], reads=[0]), 2, 0.1
     for event in _EVENTS:
         yield Theme(event, mixed=OPTIONS, events=[event]), 3, 2.5
-        for option in ("stack", "priority", "hindsight"):
+        for option in OPTIONS:
             if (event, option) != ("sequences", "hindsight"):
                 name = f"{event} with {option}"
                 yield wrapped(name, [option], ["multi_env", "n_step"], [event]), 3, 0.8
+        long = wrapped(f"{event} in long episodes", [], ["stack"], [event], long_episodes=True)
+        yield long, 3, 0.3
     for events in combinations(_EVENTS, 2):
         yield Theme(" and ".join(events), mixed=OPTIONS, events=events), 4, 0.4
 
@@ -100,11 +105,10 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
         goal_termination=(False,),
     )
     for wave, options in enumerate([[], ["multi_env"], ["priority"], ["priority", "multi_env"]]):
-        for fill in ("filling", "wrapped"):
-            yield (
-                state(f"frequencies: {' '.join([*options, fill])}", options, fill=fill),
-                min(wave, 2),
-            )
+        # One state ends with an update, which a cache may miss, and one with a new step.
+        for fill, last_adds in (("filling", [0]), ("wrapped", [1])):
+            name = f"frequencies: {' '.join([*options, fill])}"
+            yield state(name, options, fill=fill, last_adds=last_adds), min(wave, 2)
     for strategy in _STRATEGIES:
         chosen = {**settings, "hindsight.strategy": [strategy]}
         yield state(f"frequencies: {strategy}", ["hindsight"], settings=chosen), 1
@@ -114,17 +118,19 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
     exact = {**settings, "priority.alpha": [1.0], "priority.epsilon": [1e-9]}
     yield state("frequencies: churn", ["priority"], settings=exact, fill="filling", churn=churn), 3
     weights = scope.profile.when.get("priority", {}).get("weights", scope.profile.weights)
+    yield state("frequencies: hindsight multi_env", ["hindsight", "multi_env"]), 2
     if scope.effort == "quick" and weights:
         return
-    for options in (["stack"], ["n_step"], ["hindsight", "multi_env"], ["hindsight", "priority"]):
+    for options in (["stack"], ["n_step"], ["hindsight", "priority"], ["priority", "n_step"]):
         yield state(f"frequencies: {' '.join(options)}", options), 2
     if not weights:
         yield state("frequencies: duplicates", ["priority"], updates=["duplicates"]), 3
         yield state("frequencies: late", ["priority"], updates=["late"], watched=True), 3
-    yield state("frequencies: prioritized sequences", ["priority"], events=["sequences"]), 3
-    options = ["priority"] if "priority" in scope.profile.features and not scope.config else []
+        yield state("frequencies: falling", ["priority"], updates=["falling"], last_adds=[1]), 3
+    yield state("frequencies: sequences with priority", ["priority"], events=["sequences"]), 3
     for event in ("clear", "update", "save"):
-        yield state(f"frequencies: {event}", options, events=[event]), 3
+        yield state(f"frequencies: {event}", events=[event]), 3
+        yield state(f"frequencies: {event} with priority", ["priority"], events=[event]), 3
 
 
 def _long_runs(scope: Scope) -> Iterator[Campaign]:
@@ -166,16 +172,22 @@ def _variety(scope: Scope, history: History) -> tuple[int, ...]:
         if isinstance(call, Add):
             list(ledger.add(call))
         elif isinstance(call, Clear):
-            ledger.retention.clear()
+            ledger.clear()
+        elif isinstance(call, Prioritize) and (kept := ledger.retention.stored()):
+            ledger.prioritize([kept[place % len(kept)] for place in call.places], call.values)
     steps = ledger.retention.drawable() if ledger.retention.is_certain() else []
     episodes = Counter(step.episode for step in steps).values()
     envs = Counter(step.episode.env for step in steps).values()
     longest = min(max(episodes, default=0), 3)
+    endings = {(step.terminated, step.truncated, step.episode.open) for step in steps}
     return (
         min(len(steps), 3),
+        min(len({ledger.mass(step) for step in steps}), 2),
         longest,
         min(len(set(episodes)), 2),
         len(envs),
-        len(set(envs)),
+        min(len(set(envs)), 2),
+        any(step.truncated for step in steps) + any(step.episode.open for step in steps),
+        len(endings),
         len(steps),
     )

@@ -19,6 +19,7 @@ def simpler(history: History, scope: Scope) -> Iterator[History]:
     moves = [_without_events(history), _fewer_calls(history), _simpler_calls(history)]
     if scope.config is None:
         moves[1:1] = [_without_options(history, scope), _fewer_envs(history), _less_room(history)]
+        moves.insert(4, _in_miniature(history))
         moves.append(_less_room_and_fewer_steps(history))
     return (candidate for move in moves for candidate in move if candidate != history)
 
@@ -42,6 +43,8 @@ def _without_events(history: History) -> Iterator[History]:
     yield history.but(twin=None)
     for kind in (calls.Save, calls.Clear, calls.Cut, calls.Churn, Update, calls.Prioritize):
         yield _without(history, kind)
+    if calls.Save(then="both") in history.calls:
+        yield _without(history, calls.Save, twin="same_seed")
     yield _rewritten(
         history, lambda c: (*c.source, calls.Sample()) if isinstance(c, Update) else (c,)
     )
@@ -125,14 +128,33 @@ def _keeping(history: History, kept: list[int]) -> History:
 
 
 def _with_room(config: BufferConfig, room: int) -> BufferConfig:
-    return config.replace(capacity=room * config.num_envs)
+    return config.replace(capacity=room * config.num_envs + config.capacity % config.num_envs)
 
 
 def _less_room(history: History) -> Iterator[History]:
     room = history.config.env_capacity
-    for less in sorted({1, 2, room // 2, room - 1, room}):
-        if 0 < less <= room:
+    for less in sorted({1, 2, room // 2, room - 1}):
+        if 0 < less < room:
             yield history.but(config=_with_room(history.config, less))
+    yield history.but(config=history.config.replace(capacity=room * history.config.num_envs))
+
+
+def _in_miniature(history: History) -> Iterator[History]:
+    """A much smaller buffer that the last few adds just fill, or just wrap."""
+    for room in range(1, min(history.config.env_capacity, 4)):
+        config = _with_room(history.config, room)
+        for count in (room, room + 1):
+            yield history.but(config=config, calls=_last_adds(history.calls, count))
+
+
+def _last_adds(old: Calls, count: int) -> Calls:
+    dropped = {place for place, call in enumerate(old) if isinstance(call, Add)}
+    dropped -= set(sorted(dropped)[-count:])
+    return tuple(
+        Update(source=_last_adds(call.source, count)) if isinstance(call, Update) else call
+        for place, call in enumerate(old)
+        if place not in dropped
+    )
 
 
 def _less_room_and_fewer_steps(history: History) -> Iterator[History]:

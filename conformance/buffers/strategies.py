@@ -60,6 +60,8 @@ class _Script:
         short = (2, 3, 1, 2, 3, 4, 1)
         edges = (room, room + 1, max(1, room - 1), 2 * room + 1, reach, reach + 1, 5, 99)
         self.lengths = self._pick(short + edges, short, (*short, room // 2 + 1, room // 2 + 2))
+        if self.theme.long_episodes:
+            self.lengths = (room + 2, 99, room + 1, 2 * room + 1, 2)
 
     def _pick(self, *values: Any) -> Any:
         return self.draw(st.sampled_from(values))
@@ -151,7 +153,7 @@ class _Script:
         return calls.Prioritize(places=tuple(places), values=tuple(chosen))
 
     def _event(self, event: str) -> Iterator[Call]:
-        if self._pick(False, True):
+        if self._pick(False, True, bool(self.config.priority), bool(self.config.priority)):
             yield from self._reads()
         if event == "cut":
             one = (self.draw(st.integers(0, self.config.num_envs - 1)),)
@@ -164,8 +166,11 @@ class _Script:
             original = () if self.theme.measure else ("original",)
             yield calls.Save(then=self._pick("loaded", *both, *original, "loaded"))
         else:
-            fill = self._pick("any", "any", "wrapped", "filling", None)
-            source = Theme("source", fill=fill or "any", reads=(0, 0, 1), ending=False)
+            long = self.theme.long_episodes
+            fill = "wrapped" if long else self._pick("any", "any", "wrapped", "filling", None)
+            source = Theme(
+                "source", fill=fill or "any", reads=(0, 0, 1), long_episodes=long, ending=False
+            )
             yield calls.Update(
                 source=tuple(
                     _Script(self.draw, self.scope, source, self.config).draw_calls() if fill else ()
@@ -180,9 +185,14 @@ class _Script:
             return
         if theme.churn:
             yield from (calls.Sample(), theme.churn)
-        elif self.config.priority and (theme.updates or theme.measure):
-            yield from (calls.Sample(), self._prioritize())
-            yield from (self._add() for _ in range(self._pick(1, 0, 1)))
+        elif self.config.priority and (theme.updates or theme.measure or self._pick(True, False)):
+            # Priorities show only beside others, so some must be set after whatever came before.
+            update = self._prioritize()
+            if "falling" in theme.updates:
+                higher = tuple(3 + 2 * abs(value) for value in update.values)
+                yield from (calls.Sample(), update.model_copy(update={"values": higher}))
+            yield from (calls.Sample(), update)
+            yield from (self._add() for _ in range(self._pick(*theme.last_adds)))
         if theme.measure:
             yield calls.Measure(draws=theme.measure, sequences="sequences" in theme.events)
         else:

@@ -29,7 +29,11 @@ class Theme:
     watched: bool = False
     """Whether a read follows every add, so that every handle is seen."""
     updates: Sequence[str] = ()
-    """What priority updates include: `duplicates`, `late`."""
+    """What priority updates include: `duplicates`, `late`, or `falling` from a higher value."""
+    last_adds: Sequence[int] = (1, 0, 1, 2)
+    """How many adds follow the last priority update."""
+    long_episodes: bool = False
+    """Whether most episodes outlast the buffer."""
     goal_termination: Sequence[bool] = (False, False, False, True)
     scribble: Literal["arguments", "results"] | None = None
     twins: Sequence[Literal["same_seed", "other_seed"] | None] = (None,)

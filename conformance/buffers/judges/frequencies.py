@@ -169,7 +169,10 @@ def judge_env_independence(evidence: Evidence, batch: Sequence[Outcome]) -> None
         draws.setdefault(step.episode.env, []).append(step)
     for (one, first), (other, second) in combinations(sorted(draws.items())[:4], 2):
         ours, theirs = ([s for s in chances if s.episode.env == env] for env in (one, other))
-        if _looks_sorted(first) or _looks_sorted(second) or not {*first, *second} <= chances.keys():
+        if _looks_sorted(first) or _looks_sorted(second):
+            evidence.excuse("its batches are sorted", "SAMPLE-independent-envs")
+            continue
+        if not {*first, *second} <= chances.keys():
             continue
         place = {step: index for steps in (ours, theirs) for index, step in enumerate(steps)}
         # From the rows' own frequencies, so that wrong chances do not count here too.

@@ -48,12 +48,15 @@ def _witnesses(codebook: Codebook) -> list[tuple[str, Part]]:
 
 
 def read_step(ledger: Ledger, row: Row) -> FedStep | None:
-    """The step that a row spells, if any."""
+    """The step that a row spells, if any. If its parts disagree, a kept step comes first."""
+    gone = None
     for name, part in _witnesses(ledger.codebook):
         number = ledger.codebook.read(part, row.data(name, part))
-        if number is not None and number in ledger.steps:
-            return ledger.steps[number]
-    return None
+        if number is not None and (step := ledger.steps.get(number)):
+            if not step.gone or ledger.retention.may_linger(step):
+                return step
+            gone = gone or step
+    return gone
 
 
 def identify(evidence: Evidence, row: Row) -> FedStep | None:
