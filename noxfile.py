@@ -17,6 +17,13 @@ def install(session: nox.Session, *groups: str, extras: str = "") -> None:
     session.install("-e", project, *nox.project.dependency_groups(PYPROJECT, *groups))
 
 
+def run_docs(session: nox.Session) -> None:
+    """Run the code blocks that the docs leave to this session."""
+    session.install("pytest", "pyyaml", "markdown-it-py")
+    name = session.name.partition("(")[0]
+    session.run("pytest", "tests/docs/test_code.py", "-k", "test_page", env={"DOCS_SESSION": name})
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Style, strict types and the import layers."""
@@ -42,11 +49,32 @@ def conformance(session: nox.Session) -> None:
         session.run("replayspec", "check", target, "--strict", *session.posargs)
 
 
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Build the site into site/, strictly."""
+    install(session, "docs")
+    session.run("mkdocs", "build", *session.posargs)
+
+
+@nox.session(default=False)
+def browser(session: nox.Session) -> None:
+    """The site's navigation and search, offline. It needs Chromium on the PATH."""
+    install(session, "docs", "browser")
+    session.run("pytest", "tests/docs/test_browser.py", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=False)
+def quickstart(session: nox.Session) -> None:
+    """The docs' shell blocks that install replayspec and call it, in a copy of the checkout."""
+    run_docs(session)
+
+
 @nox.session(default=False)
 def minari(session: nox.Session) -> None:
     """Datasets, against Minari's own writer and loader."""
     install(session, "test", extras="fast,minari")
     session.run("pytest", "tests/minari", *session.posargs)
+    run_docs(session)
 
 
 @nox.session(default=False)
