@@ -109,3 +109,10 @@ def lowest(session: nox.Session) -> None:
     pins = [need.replace(">=", "==") for need in project["dependencies"] + extras]
     session.install("-e", ".", *pins, *nox.project.dependency_groups(PYPROJECT, "test"))
     session.run("pytest", "--numprocesses=auto", *session.posargs)
+
+
+@nox.session(default=False)
+def power(session: nox.Session) -> None:
+    """How surely the suite catches faulty buffers, and spares correct ones. It takes hours."""
+    install(session, extras="fast")
+    session.run("python", "-m", "tests.power.measure", *session.posargs)

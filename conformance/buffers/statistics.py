@@ -2,13 +2,14 @@
 
 A correct backend raises a false alarm in at most one run in a million. Half of that goes to counts:
 at most `MAX_TESTS` in a run, each with the level `ALPHA`. The other half goes to rows that never
-come: each is waited for until the chance of missing it is `exp(-PATIENCE)`, about 1e-14.
+come: at most `MAX_WAITS`, each awaited until the chance of missing it is `exp(-PATIENCE)`.
 """
 
 import math
 
 MAX_TESTS = 50_000
 ALPHA = 0.5e-6 / MAX_TESTS
+MAX_WAITS = 30_000_000
 PATIENCE = 32
 DRAWS = {"quick": 2048, "default": 43_008, "deep": 43_008}
 """From default effort up, these catch a 20% error in a chance of 1/16 in 99 runs of 100."""

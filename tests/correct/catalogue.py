@@ -1,0 +1,17 @@
+"""Every correct backend, by name."""
+
+from tests.correct import quirky
+from tests.correct.ring import Ring
+from tests.correct.whole_episodes import EpisodePool, EpisodeRing
+from tests.correct.write_time import WriteTimeNStep
+
+_QUIRKY = [
+    each
+    for each in vars(quirky).values()
+    if isinstance(each, type) and each.__module__ == quirky.__name__
+]
+CORRECT = {
+    each.__name__: each
+    for each in (Ring, EpisodePool, EpisodeRing, WriteTimeNStep, *_QUIRKY, *quirky.ODD_COMBINATIONS)
+}
+BROKEN_SHOULDS = {"SlotHandles": {"PRIORITY-fresh-handles"}}

@@ -1,0 +1,114 @@
+"""Measure how far the suite can be trusted. Run it with `nox -s power -- --help`."""
+
+import argparse
+import re
+import statistics
+import sys
+from collections import Counter
+
+from replayspec import Buffer, ReferenceBuffer
+from tests.correct.catalogue import BROKEN_SHOULDS, CORRECT
+from tests.faulty.catalogue import FAULTS
+from tests.power.hunt import forget_cases, hunt, results
+
+MAX_MEDIAN_STEPS = 8
+
+
+def catch(options):
+    """Is each fault blamed on its rule on every seed, with all features and with the fewest?"""
+    faults, misses, sizes, runs = chosen_faults(options), Counter(), [], 0
+    for seed in options.seeds:
+        forget_cases()
+        for fault in faults:
+            for features, backend in (("all", fault.backend), ("fewest", fault.narrowed())):
+                found, runs = hunt(fault, backend, seed), runs + 1
+                if found.caught is None:
+                    misses[fault.name] += 1
+                    blamed = sorted({rule for f in found.others for rule in f.violation.rules})
+                    say(f"missed: {fault.name}, seed {seed}, {features} features", *blamed)
+                elif fault.effort != "deep":
+                    sizes.append(found.caught.case.size)
+        say(f"seed {seed}: {misses.total()} misses so far")
+    say(f"{len(faults) - len(misses)} of {len(faults)} faults were caught on every seed.")
+    say(f"{runs - misses.total()} of {runs} runs caught their fault.")
+    if sizes:
+        say(f"Steps in a counterexample: median {statistics.median(sizes):g}, most {max(sizes)}.")
+    return not misses and statistics.median(sizes or [0]) <= MAX_MEDIAN_STEPS
+
+
+def spread(options):
+    """How many other rules does each fault turn red, in a whole run on the first seed?"""
+    counts = []
+    for fault in chosen_faults(options):
+        if fault.effort != "deep":
+            failed = with_status("failed", results(fault.backend, options.seeds[0], options.effort))
+            others = sorted(failed - {fault.rule})
+            counts.append(len(others))
+            own = "" if fault.rule in failed else " (not red)"
+            say(f"{fault.name}: {fault.rule}{own}, and {len(others)} more", *others)
+    if counts:
+        say(f"Other rules turned red: median {statistics.median(counts):g}, most {max(counts)}.")
+        say(f"{counts.count(0)} of {len(counts)} faults turned no other rule red.")
+    return True
+
+
+def fairness(options):
+    """Is a correct backend ever accused, or anything that it declares left unexercised?"""
+    backends = {"ReferenceBuffer": ReferenceBuffer, "Buffer": Buffer, **CORRECT}
+    backends = {name: each for name, each in backends.items() if re.search(options.match, name)}
+    wrong = 0
+    for seed in options.seeds:
+        forget_cases()
+        for name, backend in backends.items():
+            run = results(backend, seed, options.effort)
+            accused = with_status("failed", run) - BROKEN_SHOULDS.get(name, set())
+            for what, rules in (("accused", accused), ("idle", with_status("not_exercised", run))):
+                if rules:
+                    wrong += 1
+                    say(f"{what}: {name}, seed {seed}", *sorted(rules))
+        say(f"seed {seed}: {wrong} false alarms or unexercised runs so far")
+    say(f"{len(backends)} backends on {len(options.seeds)} seeds: {wrong} in all.")
+    return not wrong
+
+
+def with_status(status, run):
+    return {result.rule for result in run if result.status == status}
+
+
+def chosen_faults(options):
+    return [
+        fault
+        for fault in FAULTS.values()
+        if re.search(options.match, f"{fault.name} {fault.rule}")
+        and (options.deep or fault.effort != "deep")
+    ]
+
+
+def say(*words):
+    print(*words, flush=True)
+
+
+PARTS = {"catch": (catch, 20), "spread": (spread, 1), "fairness": (fairness, 50)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", action="append", choices=PARTS, help="by default, all three")
+    parser.add_argument("--seeds", type=int, dest="count", help="20 to catch, 50 for fairness")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--match", default="", help="a regular expression for names and rules")
+    parser.add_argument("--deep", action="store_true", help="also the faults that need size")
+    parser.add_argument(
+        "--effort", choices=["quick", "default"], default="default", help="of spread and fairness"
+    )
+    options, passed = parser.parse_args(), True
+    for name in options.part or PARTS:
+        part, count = PARTS[name]
+        options.seeds = range(options.first_seed, options.first_seed + (options.count or count))
+        say(f"== {part.__doc__}")
+        passed &= part(options)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,100 @@
+"""The error budget of the statistical tests, from exact binomial sums."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from replayspec.conformance.buffers.history import Measure, Sample, Sequences, Update, flatten
+from replayspec.conformance.buffers.judges import coverage, frequencies
+from replayspec.conformance.buffers.plan import campaigns
+from replayspec.conformance.buffers.statistics import (
+    ALPHA,
+    DRAWS,
+    MAX_TESTS,
+    MAX_WAITS,
+    PATIENCE,
+    is_surprising,
+)
+from replayspec.conformance.generate import generate
+from replayspec.conformance.runners import Runner
+from replayspec.conformance.subject import Scope
+from tests.correct.ring import Ring
+from tests.power.hunt import BUFFER
+
+
+def binomial(trials, chance):
+    """The chance of each count."""
+    log_factorials = np.array([math.lgamma(k + 1) for k in range(trials + 1)])
+    counts = np.arange(trials + 1)
+    ways = log_factorials[-1] - log_factorials - log_factorials[::-1]
+    return np.exp(ways + counts * math.log(chance) + counts[::-1] * math.log1p(-chance))
+
+
+def chance_of_alarm(trials, allowed, actual):
+    alarms = [is_surprising(count, trials, allowed) for count in range(trials + 1)]
+    return binomial(trials, actual)[alarms].sum()
+
+
+def test_the_binomial_sums_are_exact():
+    assert binomial(4, 0.5) == pytest.approx(np.array([1, 4, 6, 4, 1]) / 16)
+    assert binomial(DRAWS["default"], 1 / 16).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("trials", [1, 25, 32, 537, 672, DRAWS["quick"], DRAWS["default"]])
+@pytest.mark.parametrize("chance", [1e-4, 1 / 128, 1 / 16, 0.2, 0.5, 0.75])
+def test_one_test_stays_within_its_level(trials, chance):
+    assert chance_of_alarm(trials, chance, chance) <= ALPHA
+
+
+def test_a_run_raises_at_most_one_false_alarm_in_a_million():
+    assert MAX_TESTS * ALPHA + MAX_WAITS * math.exp(-PATIENCE) <= 1e-6
+
+
+@pytest.mark.parametrize("effort", ["default", "deep"])
+@pytest.mark.parametrize("factor", [0.8, 1.2])
+def test_a_fifth_of_a_small_chance_is_caught_99_times_in_100(effort, factor):
+    assert chance_of_alarm(DRAWS[effort], 1 / 16, factor / 16) >= 0.99
+
+
+@pytest.fixture(scope="module")
+def largest_plan():
+    """One case of each campaign in a deep run with every feature, and how many it stands for."""
+    return [
+        (generate(replace(campaign, count=1, merit=None), seed=0)[0], campaign.count)
+        for campaign in campaigns(Scope(Ring.profile, "deep"))
+    ]
+
+
+def test_a_run_makes_fewer_tests_than_the_budget_assumes(largest_plan, monkeypatch):
+    made, total = [], 0
+    monkeypatch.setattr(frequencies, "is_surprising", lambda *test: made.append(test))
+    for case, count in largest_plan:
+        if isinstance(last := case.calls[-1], Measure):
+            # Neither more draws nor, past 16 blocks, more steps bring more tests.
+            calls = [
+                c.model_copy(update={"steps": 40, "times": 1}) if is_long(c) else c
+                for c in case.calls
+            ]
+            brief = case.but(calls=(*calls[:-1], last.model_copy(update={"draws": 160})))
+            made.clear()
+            Runner(Ring).trial(BUFFER, brief, 0, 20)
+            total += count * len(made)
+    assert 1000 < total < MAX_TESTS / 2
+
+
+def is_long(call):
+    return call.call == "add" and call.steps * call.times > 40
+
+
+def test_a_run_awaits_fewer_rows_than_the_budget_assumes(largest_plan):
+    sweeps = {Sample: 1, Sequences: 1, Update: 2}
+    total = sum(
+        count * sweeps.get(type(call), 0)
+        for case, count in largest_plan
+        for call in flatten(case.calls)
+    )
+    # The chances of the steps add up to 1, and so do those of their goals.
+    most_in_a_sweep = 2 / coverage._RAREST
+    assert 0 < total * most_in_a_sweep < MAX_WAITS
