@@ -114,5 +114,5 @@ def lowest(session: nox.Session) -> None:
 @nox.session(default=False)
 def power(session: nox.Session) -> None:
     """How surely the suite catches faulty buffers, and spares correct ones. It takes hours."""
-    install(session, extras="fast")
+    install(session, extras="fast,gym")
     session.run("python", "-m", "tests.power.measure", *session.posargs)
