@@ -1,10 +1,16 @@
 """Every kind of thing that the suite checks."""
 
 from replayspec.conformance.buffers.subject import BufferSubject
+from replayspec.conformance.collect.subject import CollectSubject
+from replayspec.conformance.padding.subject import PaddingSubject
 from replayspec.conformance.subject import Subject
 from replayspec.spec.rules.rule import Rule
 
-SUBJECTS: dict[str, Subject] = {"buffer": BufferSubject()}
+SUBJECTS: dict[str, Subject] = {
+    "buffer": BufferSubject(),
+    "padding": PaddingSubject(),
+    "collect": CollectSubject(),
+}
 
 
 def subject_of(rule: Rule) -> str:

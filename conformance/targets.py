@@ -32,8 +32,8 @@ class Target:
 
 
 TARGETS = {
-    "reference": Target("replayspec.refimpl.buffer:ReferenceBuffer", "Our plain buffer"),
-    "fast": Target("replayspec.fast.buffer:Buffer", "Our tuned buffer", "numba", '".[fast]"'),
+    "reference": Target("replayspec.refimpl.target:ReferenceTarget", "Our plain buffer"),
+    "fast": Target("replayspec.fast.target:FastTarget", "Our tuned buffer", "numba", '".[fast]"'),
     "tianshou": Target(f"{_ADAPTERS}.tianshou:Tianshou", "tianshou", "tianshou"),
     "tianshou-compact": Target(
         f"{_ADAPTERS}.tianshou:TianshouCompact", "tianshou with ignore_obs_next", "tianshou"
@@ -49,6 +49,24 @@ TARGETS = {
         f"{_ADAPTERS}.sb3:SB3Compact",
         "Stable-Baselines3 with optimize_memory_usage",
         "stable-baselines3",
+    ),
+    "cpprb": Target(f"{_ADAPTERS}.cpprb:Cpprb", "cpprb", "cpprb"),
+    "cpprb-compact": Target(
+        f"{_ADAPTERS}.cpprb:CpprbCompact", "cpprb with next_of and stack_compress", "cpprb"
+    ),
+    "torchrl": Target(f"{_ADAPTERS}.torchrl:TorchRL", "TorchRL", "torchrl"),
+    "torchrl-compact": Target(
+        f"{_ADAPTERS}.torchrl_variants:TorchRLCompact",
+        "TorchRL with NextStateReconstructor",
+        "torchrl",
+    ),
+    "torchrl-slices": Target(
+        f"{_ADAPTERS}.torchrl_variants:TorchRLSlices", "TorchRL with SliceSampler", "torchrl"
+    ),
+    "rllib": Target(f"{_ADAPTERS}.rllib:RLlib", "RLlib's episode buffers", "ray", '"ray[rllib]"'),
+    "flashbax": Target(f"{_ADAPTERS}.flashbax:Flashbax", "flashbax", "flashbax"),
+    "flashbax-flat": Target(
+        f"{_ADAPTERS}.flashbax:FlashbaxFlat", "flashbax's flat buffers", "flashbax"
     ),
 }
 

@@ -5,10 +5,16 @@ from fnmatch import fnmatchcase
 
 from replayspec.spec.errors import ConfigError, suggestion
 from replayspec.spec.rules import (
+    collect,
+    collect_control,
+    collect_counts,
     episode,
     her,
     her_rows,
     nstep,
+    padding,
+    padding_batches,
+    padding_gae,
     priority,
     sample,
     save,
@@ -35,6 +41,12 @@ _MODULES = (
     sequence,
     update,
     save,
+    padding,
+    padding_batches,
+    padding_gae,
+    collect,
+    collect_counts,
+    collect_control,
 )
 RULES: dict[str, Rule] = {rule.id: rule for module in _MODULES for rule in module.RULES}
 GROUPS = tuple(dict.fromkeys(rule.group for rule in RULES.values()))

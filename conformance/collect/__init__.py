@@ -1,0 +1,1 @@
+"""Checking collectors, against what toy envs say really happened."""

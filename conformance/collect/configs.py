@@ -1,0 +1,68 @@
+"""Judging `from_env`."""
+
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from replayspec.conformance.buffers.columns import Malformed
+from replayspec.conformance.collect.session import Session, Space
+from replayspec.conformance.collect.world import vectorized
+from replayspec.conformance.guard import CallFailed
+from replayspec.conformance.judgement import Judgement
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.protocol import Factory
+
+_BOX, _COUNT = {"shape": [2, 3], "dtype": "uint8"}, {"shape": [], "dtype": "int64"}
+
+
+def _space_and_layout(kind: Space) -> tuple[spaces.Space[Any], dict[str, Any] | None]:
+    box, count = spaces.Box(0, 9, (2, 3), np.uint8), spaces.Discrete(5)
+    table: dict[Space, tuple[spaces.Space[Any], dict[str, Any] | None]] = {
+        "Box": (box, _BOX),
+        "Discrete": (count, _COUNT),
+        "MultiDiscrete": (spaces.MultiDiscrete([3, 4]), {"shape": [2], "dtype": "int64"}),
+        "MultiBinary": (spaces.MultiBinary(3), {"shape": [3], "dtype": "int8"}),
+        "Dict": (spaces.Dict(a=box, b=spaces.Dict(c=count)), {"a": _BOX, "b": {"c": _COUNT}}),
+        "Tuple": (spaces.Tuple([count, box]), {"0": _COUNT, "1": _BOX}),
+        "Text": (spaces.Text(4), None),
+        "Sequence": (spaces.Sequence(count), None),
+    }
+    return table[kind]
+
+
+class _StillEnv(gymnasium.Env[Any, Any]):
+    def __init__(self, space: spaces.Space[Any]) -> None:
+        self.observation_space, self.action_space = space, spaces.Box(-1, 1, (2,), np.float64)
+
+
+def judge_from_env(factory: Factory, case: Session, kind: Space, notes: Judgement) -> Any:
+    """Judge the config for one env. Return its settings, or the error that refused the env."""
+    space, layout = _space_and_layout(kind)
+    env = vectorized([partial(_StillEnv, space)] * case.num_envs, case.mode)
+    message = f"A {kind} space was not refused by name."
+    try:
+        config = notes.guard.call("from_env", factory.from_env, env, capacity=100)
+    except CallFailed as failure:
+        if layout or failure.mishap != "error":
+            raise
+        error = failure.__cause__
+        notes.expect("COLLECT-config-refuses", kind in str(error), message, "", failure)
+        return error
+    if not isinstance(config, BufferConfig):
+        raise Malformed(f"returned a {type(config).__name__} from from_env, not a BufferConfig.")
+    settings = config.model_dump(mode="json")
+    if layout is None:
+        notes.expect("COLLECT-config-refuses", False, message, "", settings["obs"])
+        return settings
+    layouts = {"obs": layout, "action": {"shape": [2], "dtype": "float64"}}
+    autoreset = "next_step" if case.mode == "next_step" else None
+    for rule, allowed in (
+        ("COLLECT-config-spaces", {**layouts, "num_envs": case.num_envs}),
+        ("COLLECT-config-autoreset", {"autoreset": autoreset}),
+    ):
+        actual = {name: settings[name] for name in allowed}
+        notes.expect(rule, allowed == actual, "The config does not fit the env.", allowed, actual)
+    return settings

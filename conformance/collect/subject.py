@@ -1,0 +1,79 @@
+"""Collectors, as the engine sees them. Gymnasium is imported only once one is checked."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from replayspec.conformance.collect.plan import campaigns
+from replayspec.conformance.collect.session import Call, Session
+from replayspec.conformance.guard import Guard
+from replayspec.conformance.judgement import Judgement, require_completion, require_functions
+from replayspec.conformance.subject import Campaign, Scope, Subject, Verdict
+from replayspec.spec.errors import MissingExtraError, needs_extra
+from replayspec.spec.profile import COLLECT_FEATURES, Profile
+from replayspec.spec.protocol import Factory
+
+_ADVICE = "replayspec.spec.protocol.CollectorBackend has the signatures."
+
+
+class CollectSubject(Subject):
+    """A factory with the static method `collector`, or `from_env`."""
+
+    groups = ("COLLECT",)
+    case_type = Session
+
+    def absence(self, factory: Factory, profile: Profile) -> str | None:
+        """A target must declare a collector, and Gymnasium must be there to build envs for it."""
+        if profile.features.isdisjoint(COLLECT_FEATURES):
+            return "the target declares no collector"
+        try:
+            with needs_extra("gym", "Checking a collector"):
+                import gymnasium
+        except MissingExtraError as error:
+            return str(error)
+        has_modes = hasattr(gymnasium.vector, "AutoresetMode")
+        return None if has_modes else "Checking a collector needs gymnasium 1.1 or later."
+
+    def smoke(self, factory: Factory, scope: Scope, guard: Guard) -> None:
+        """Reset a single env, and take one step."""
+        require_functions(factory, scope.profile, {n: [n] for n in ("collector", "from_env")})
+        if "collector" in scope.profile.features:
+            calls = Call(call="reset_env"), Call(call="collect", n_step=1)
+            case = Session(envs=[[(3, "terminated")]], calls=calls)
+            require_completion(partial(self.trial, factory, scope.profile, case, guard), _ADVICE)
+
+    def campaigns(self, scope: Scope) -> Sequence[Campaign]:
+        """Fixed sessions, then generated ones."""
+        return campaigns(scope)
+
+    def trial(self, factory: Factory, profile: Profile, case: Session, guard: Guard) -> Verdict:
+        """Play one session."""
+        from replayspec.conformance.collect.configs import judge_from_env
+
+        notes = Judgement(guard, case.options, case.picture)
+        with notes.completing("COLLECT-completes"):
+            if case.space:
+                judge_from_env(factory, case, case.space, notes)
+                return notes.verdict
+            shares = _play(factory, profile, case, notes)
+            if any(len(set(each)) > 1 for each in shares) and not notes.verdict.violations:
+                # Any env may be given the odd episode, but not for being the fastest.
+                swapped = case.model_copy(update={"envs": case.envs[::-1]})
+                twin = Judgement(guard, case.options, case.picture)
+                others = _play(factory, profile, swapped, twin)
+                message = "Each env's share of the episodes changes when the envs swap scripts."
+                if len(others) == len(shares):
+                    notes.expect("COLLECT-unbiased", shares == others, message, shares, others)
+        return notes.verdict
+
+
+def _play(factory: Factory, profile: Profile, case: Session, notes: Judgement) -> list[list[int]]:
+    from replayspec.conformance.collect.player import Player, Refused
+
+    notes.guard.position = 0
+    with suppress(Refused):
+        player = Player(factory, profile, case, notes)
+        for notes.guard.position, call in enumerate(case.calls, 1):
+            player.play(call)
+        return player.counts.shares
+    return []

@@ -1,0 +1,1 @@
+"""Checking functions that pad episodes and estimate advantages."""

@@ -1,0 +1,106 @@
+"""Judging `gae`.
+
+Each episode is judged in a call where every other holds only zeros, and each step against the
+target's own next advantage. So a fault at one kind of step is not blamed on the others.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from replayspec.conformance.judgement import Outline, numbers
+from replayspec.conformance.padding.calling import Caller, pair
+from replayspec.conformance.padding.case import PaddingCase
+from replayspec.spec.tree import Array
+
+_TOLERANCE = 1e-4
+_KINDS = {
+    "sum": "inside an episode",
+    "termination": "that terminated",
+    "truncation": "that was truncated",
+    "open-end": "at an open end",
+}
+
+
+class _Stream(NamedTuple):
+    rewards: Array
+    values: Array
+    next_values: Array
+    terminated: Array
+    truncated: Array
+    episode: Array
+    """Each step's episode, by its place in the stream."""
+    is_last: Array
+
+
+def judge_gae(caller: Caller, case: PaddingCase) -> None:
+    """Estimate the whole stream's advantages, then each episode's alone."""
+    rotations = range(1 if case.lengths else case.envs)
+    columns = [_stream(case, env) for env in rotations]
+    stream = columns[0]
+    if len(columns) > 1:
+        stream = _Stream(*(np.stack(arrays, axis=1) for arrays in zip(*columns, strict=True)))
+
+    def expect(symptom: str, subject: str, where: Array, allowed: Array, actual: Array) -> None:
+        if not where.any():
+            return
+        wrong = where & ~(abs(actual - allowed) <= _TOLERANCE * (1 + abs(allowed)))
+        place = np.unravel_index(wrong.argmax(), wrong.shape)
+        rule = "PADDING-gae-envs" if len(columns) > 1 else f"PADDING-gae-{symptom}"
+        message = f"At index {list(map(int, place))}, {subject} is wrong."
+        shown = f"{allowed[place]:.6g}", f"{actual[place]:.6g}"
+        caller.notes.expect_as(symptom, rule, not wrong.any(), message, *shown)
+
+    everywhere = np.ones(stream.episode.shape, bool)
+    advantages, targets = _call(caller, case, stream, everywhere)
+    expect("targets", "the value target", everywhere, advantages + stream.values, targets)
+    alone = advantages.copy()
+    for index in range(len(case.episodes) * (len(case.episodes) > 1)):
+        chosen = stream.episode == index
+        alone[chosen] = _call(caller, case, stream, chosen)[0][chosen]
+    if len(case.episodes) > 1:
+        subject = "the advantage, which changes with other episodes' rewards or values,"
+        expect("isolated", subject, everywhere, alone, advantages)
+
+    later = np.where(stream.is_last, 0, np.roll(alone, -1, axis=0))
+    bootstrap = np.where(stream.terminated, 0, stream.next_values.astype(np.float64))
+    allowed = stream.rewards + case.gamma * (bootstrap + case.lam * later) - stream.values
+    kind = np.select([stream.terminated, stream.truncated, stream.is_last], [1, 2, 3])
+    for number, (symptom, words) in enumerate(_KINDS.items()):
+        expect(symptom, f"the advantage of a step {words}", kind == number, allowed, alone)
+
+
+def _stream(case: PaddingCase, env: int) -> _Stream:
+    turn = env % len(case.episodes)
+    outlines = [*case.episodes[turn:], *case.episodes[:turn]]
+    if not case.lengths:
+        outlines[:-1] = [Outline(n, "truncated" if e == "open" else e) for n, e in outlines[:-1]]
+    episode = np.repeat(np.arange(len(outlines)), [outline.steps for outline in outlines])
+    is_last = np.diff(episode, append=-1) != 0
+    frame = np.arange(len(episode)) + episode + 1000 * env
+
+    def value(frames: Array) -> Array:  # Never near 0, so that a missing bootstrap shows.
+        return np.asarray((2 + np.sin(frames)) * (-1.0) ** (frames // 3), np.float32)
+
+    return _Stream(
+        rewards=np.cos(frame * 1.7).astype(np.float32),
+        values=value(frame),
+        next_values=value(frame + 1),
+        terminated=is_last & np.array([outline.terminated for outline in outlines])[episode],
+        truncated=is_last & np.array([outline.truncated for outline in outlines])[episode],
+        episode=episode,
+        is_last=is_last,
+    )
+
+
+def _call(caller: Caller, case: PaddingCase, stream: _Stream, kept: Array) -> tuple[Array, Array]:
+    options: dict[str, Any] = {"gamma": case.gamma, "lam": case.lam}
+    if case.lengths:
+        options["lengths"] = [outline.steps for outline in case.episodes]
+    arrays = [array * kept for array in (stream.rewards, stream.values, stream.next_values)]
+    flags = stream.terminated.copy(), stream.truncated.copy()
+    advantages, targets = pair("gae", caller.call("gae", *arrays, *flags, **options))
+    return (
+        numbers(advantages, "advantages", kept.shape).astype(np.float64),
+        numbers(targets, "targets", kept.shape).astype(np.float64),
+    )

@@ -1,0 +1,30 @@
+"""What `replayspec check reference` checks: the buffer, the padding functions and the collector."""
+
+from typing import ClassVar
+
+from replayspec.refimpl import advantages, bootstrap, padding
+from replayspec.refimpl.buffer import ReferenceBuffer
+from replayspec.refimpl.collector import Collector
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.profile import COLLECT_FEATURES, FEATURES, PADDING_FEATURES, Profile
+
+
+class Functions:
+    """Everything but a buffer, in the form that the suite calls."""
+
+    profile: ClassVar[Profile] = Profile(features={*PADDING_FEATURES, *COLLECT_FEATURES})
+
+    add_bootstrap_step = staticmethod(bootstrap.add_bootstrap_step)
+    remove_bootstrap_step = staticmethod(bootstrap.remove_bootstrap_step)
+    drop_last_steps = staticmethod(bootstrap.drop_last_steps)
+    pad_episodes = staticmethod(padding.pad_episodes)
+    unpad_episodes = staticmethod(padding.unpad_episodes)
+    gae = staticmethod(advantages.gae)
+    collector = Collector
+    from_env = BufferConfig.from_env
+
+
+class ReferenceTarget(Functions, ReferenceBuffer):
+    """With the plain buffer."""
+
+    profile = Profile(features=FEATURES.keys())

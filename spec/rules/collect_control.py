@@ -1,0 +1,223 @@
+"""COLLECT: resetting, closing, and reading a config from an env."""
+
+from replayspec.spec.rules.calls import rows
+from replayspec.spec.rules.collect_calls import (
+    close,
+    collect,
+    env_states,
+    envs,
+    from_env,
+    reported,
+    reset_buffer,
+    reset_env,
+    stored,
+)
+from replayspec.spec.rules.rule import Example, Rule
+
+RULES = (
+    Rule(
+        id="COLLECT-no-unasked-reset",
+        statement=(
+            "Unless a reset is asked for, an env is reset only after its episode has ended. The "
+            "constructor resets nothing."
+        ),
+        why="A hidden reset cuts off long episodes, and uses up the env's seed.",
+        hint="The constructor, or the start or end of `collect`, may reset the envs.",
+        features=["collector"],
+        examples=[
+            Example(
+                "Only the reset that was asked for happens.",
+                envs(9),
+                [reset_env(), collect(n_step=2), collect(n_step=2), env_states()],
+                rows(resets=[1]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-keeps-buffer",
+        statement="Only `reset_buffer` and `reset` clear the buffer.",
+        why="Training often starts on demonstrations or on a warm-up's data.",
+        hint="The constructor or `reset_before_collect` may call a full `reset`.",
+        features=["collector"],
+        examples=[
+            Example(
+                "The earlier step survives a reset of the env.",
+                envs(9),
+                [
+                    reset_env(),
+                    collect(n_step=1),
+                    collect(n_step=1, reset_before_collect=True),
+                    stored(),
+                ],
+                rows(obs=[[0, 1, 0], [0, 2, 0]]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-needs-reset",
+        statement=(
+            "Before the first reset, `collect` raises a deliberate error and leaves the env alone."
+        ),
+        why="Resetting silently would ignore the seed that the user meant to give.",
+        hint="It may reset by itself, or trip over an observation that is `None`.",
+        features=["collector"],
+        examples=[
+            Example(
+                "The first call is refused, and the second asks for a reset.",
+                envs(9),
+                [collect(n_step=1), collect(n_step=1, reset_before_collect=True), reported()],
+                rows(refused=[True, False]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-reset-env",
+        statement=(
+            "`reset_env`, `reset` and `reset_before_collect=True` start a new episode in every env."
+        ),
+        why="An evaluation must not begin where training stopped.",
+        hint="The reset may be skipped once there has been one.",
+        features=["collector"],
+        examples=[
+            Example(
+                "Both envs start again.",
+                envs(9, 9, mode="same_step"),
+                [
+                    reset_env(),
+                    collect(n_step=2),
+                    collect(n_step=2, reset_before_collect=True),
+                    env_states(),
+                ],
+                rows(resets=[2, 2]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-reset-closes",
+        statement="Resetting an env in mid-episode closes that episode in the buffer.",
+        why="Otherwise stacks and n-step windows run from the old episode into the new one.",
+        hint="Call `end_episodes` with the reset.",
+        features=["collector"],
+        examples=[
+            Example(
+                "The step after the reset starts an episode.",
+                envs(9),
+                [reset_env(), collect(n_step=2), reset_env(), collect(n_step=1), stored()],
+                rows(continues=[False, True, False]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-episode-continues",
+        statement=(
+            "An episode that goes on in the env stays open in the buffer, also between calls."
+        ),
+        why="A false seam shortens n-step windows, and pads stacks that the policy saw whole.",
+        hint="Episodes may be closed at the end of every call, or for all envs when one ends.",
+        features=["collector"],
+        examples=[
+            Example(
+                "Two calls fill one episode.",
+                envs(9),
+                [reset_env(), collect(n_step=1), collect(n_step=1), stored()],
+                rows(continues=[False, True]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-reset-buffer",
+        statement="`reset_buffer` and `reset` clear the buffer.",
+        why="An on-policy update must not see the previous policy's steps.",
+        hint="`reset` may leave the buffer out.",
+        features=["collect_resets"],
+        examples=[
+            Example(
+                "Only the later step is left, and its episode goes on.",
+                envs(9),
+                [reset_env(), collect(n_step=2), reset_buffer(), collect(n_step=1), stored()],
+                rows(obs=[[0, 1, 2]], continues=[True]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-close",
+        statement="`close` closes the env.",
+        why="Envs hold processes and emulators.",
+        hint="It may only set a flag.",
+        features=["collect_close"],
+        examples=[
+            Example(
+                "Every env of a vector env is closed.",
+                envs(9, 9, mode="same_step"),
+                [reset_env(), close(), env_states()],
+                rows(closed=[True, True]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-after-close",
+        statement="After `close`, `collect` raises a deliberate error and leaves the env alone.",
+        why="A closed env may crash, hang or return rubbish.",
+        hint="Nothing may record that the collector is closed.",
+        features=["collect_close"],
+        examples=[
+            Example(
+                "The call after `close` is refused.",
+                envs(9),
+                [reset_env(), collect(n_step=1), close(), collect(n_step=1), reported()],
+                rows(refused=[False, True]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-config-spaces",
+        statement=(
+            "`from_env` gives the number of envs, and the shapes and dtypes of one env's Box, "
+            "Discrete, MultiDiscrete, MultiBinary, Dict and Tuple spaces."
+        ),
+        why="A wrong dtype changes what is stored.",
+        hint="A vector env's batched spaces may be read, or every field be made float32.",
+        features=["from_env"],
+        examples=[
+            Example(
+                "Two envs that each observe `MultiBinary(3)`.",
+                envs(1, 1, mode="same_step", space="MultiBinary"),
+                [from_env()],
+                rows(num_envs=[2], obs=[{"shape": [3], "dtype": "int8"}]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-config-refuses",
+        statement="`from_env` refuses any other space, with an error that names its kind.",
+        why="Such a space has no fixed layout, so any guess loses data.",
+        hint="`shape` and `dtype` may be read from whatever space comes.",
+        features=["from_env"],
+        examples=[
+            Example(
+                "Text has no fixed shape.",
+                envs(1, space="Text"),
+                [from_env()],
+                rows(refused=[True]),
+            )
+        ],
+    ),
+    Rule(
+        id="COLLECT-config-autoreset",
+        statement=(
+            "`from_env` sets `autoreset` to `next_step` for a vector env in that mode, and for no "
+            "other env."
+        ),
+        why="It lets the obvious hand-written loop store the same rows as a collector.",
+        hint="The mode may not be read, or be assumed for every vector env.",
+        features=["from_env"],
+        examples=[
+            Example(
+                "Gymnasium's default mode is recorded.",
+                envs(1, 1, mode="next_step", space="Box"),
+                [from_env()],
+                rows(autoreset=["next_step"]),
+            )
+        ],
+    ),
+)

@@ -1,0 +1,157 @@
+"""PADDING: rectangular batches with a mask."""
+
+from replayspec.spec.rules.calls import rows
+from replayspec.spec.rules.padding_calls import episode, episodes, pad_episodes, unpad_episodes
+from replayspec.spec.rules.rule import Example, Rule
+
+RULES = (
+    Rule(
+        id="PADDING-every-step",
+        statement="Under the mask, `pad_episodes` holds every step exactly once, and nothing else.",
+        why="A lost step is never learned from, and a doubled or invented one biases the loss.",
+        hint="A last short chunk may be dropped or overlap, or the mask be one too long.",
+        features=["pad_episodes"],
+        examples=[
+            Example(
+                "The last chunk is short, and no step is doubled to fill it.",
+                episodes(episode([1, 2, 3, 4])),
+                [pad_episodes(2)],
+                rows(obs=[[1, 2], [3, 0]], mask=[[True, True], [True, False]]),
+            )
+        ],
+    ),
+    Rule(
+        id="PADDING-rows",
+        statement=(
+            "A row begins with consecutive steps of one episode, and holds only padding after them."
+        ),
+        why="A recurrent state would carry over from one episode into another.",
+        hint="Episodes may be joined before they are cut, or padded at the front.",
+        features=["pad_episodes"],
+        examples=[
+            Example(
+                "The next episode does not fill the gap.",
+                episodes(episode([1, 2, 3, 4], "terminated"), episode([7, 8], "truncated")),
+                [pad_episodes(2)],
+                rows(obs=[[1, 2], [3, 0], [7, 0]]),
+            )
+        ],
+    ),
+    Rule(
+        id="PADDING-shape",
+        statement=(
+            "Without `length`, each episode is one row, in the order given, and the rows are as "
+            "long as the longest."
+        ),
+        why="Callers match rows to episodes by position.",
+        hint="Episodes may be sorted by length, or the width counted in observations.",
+        features=["pad_episodes"],
+        examples=[
+            Example(
+                "Two episodes, of 3 steps and 1.",
+                episodes(episode([1, 2, 3, 4], "terminated"), episode([7, 8], "truncated")),
+                [pad_episodes()],
+                rows(obs=[[1, 2, 3], [7, 0, 0]]),
+            )
+        ],
+    ),
+    Rule(
+        id="PADDING-chunks",
+        statement=(
+            "With `length`, every row is that long, and each episode in turn is cut from its start "
+            "into as few rows as hold it."
+        ),
+        why=(
+            "A compiled model needs one shape, and a row of pure padding divides a masked mean by "
+            "zero."
+        ),
+        hint=(
+            "An episode that divides evenly may get an empty row, or the width may shrink to the "
+            "longest episode."
+        ),
+        features=["pad_chunks"],
+        examples=[
+            Example(
+                "An episode that divides evenly has no empty row.",
+                episodes(episode([1, 2, 3, 4, 5])),
+                [pad_episodes(2)],
+                rows(obs=[[1, 2], [3, 4]]),
+            ),
+            Example(
+                "The rows are as long as was asked.",
+                episodes(episode([1, 2])),
+                [pad_episodes(3)],
+                rows(obs=[[1, 0, 0]]),
+            ),
+        ],
+    ),
+    Rule(
+        id="PADDING-step-values",
+        statement=(
+            "At each masked position, `obs`, `action`, `reward`, `next_obs` and `extras` are those "
+            "of one step."
+        ),
+        why="A shifted field pairs an action with another step's outcome.",
+        hint="`next_obs` may be `obs` shifted within the row, which loses it at a row's end.",
+        features=["pad_episodes"],
+        examples=[
+            Example(
+                "A chunk's last step still has its successor.",
+                episodes(episode([1, 2, 3, 4], "terminated"), episode([7, 8], "truncated")),
+                [pad_episodes(2)],
+                rows(action=[[101, 102], [103, 0], [107, 0]], next_obs=[[2, 3], [4, 0], [8, 0]]),
+            )
+        ],
+    ),
+    Rule(
+        id="PADDING-step-flags",
+        statement="Under the mask, an episode's flags are set at its last step and nowhere else.",
+        why="A flag at the end of a chunk cuts off the value of all that follows.",
+        hint="The flags may be copied to every chunk, or to the row's last position.",
+        features=["pad_episodes"],
+        examples=[
+            Example(
+                "The first chunk ends without a flag.",
+                episodes(episode([1, 2, 3, 4], "terminated"), episode([7, 8], "truncated")),
+                [pad_episodes(2)],
+                rows(
+                    terminated=[[False, False], [True, False], [False, False]],
+                    truncated=[[False, False], [False, False], [True, False]],
+                ),
+            )
+        ],
+    ),
+    Rule(
+        id="PADDING-zeros",
+        statement="Outside the mask, observations, actions, rewards and extras are zero.",
+        why="A sum over a row is then right, and no NaN survives multiplication by the mask.",
+        hint="The batch may come from `np.empty`, or repeat the last step.",
+        features=["pad_episodes"],
+        examples=[
+            Example(
+                "The short row is filled with zeros.",
+                episodes(episode([1, 2, 3, 4], "terminated"), episode([7, 8], "truncated")),
+                [pad_episodes()],
+                rows(reward=[[1, 1, 1], [1, 0, 0]]),
+            )
+        ],
+    ),
+    Rule(
+        id="PADDING-unpad",
+        statement=(
+            "`unpad_episodes` gives back the episodes that were padded: their order, arrays and "
+            "flags."
+        ),
+        why="Results that are computed on the batch must find their way back to whole episodes.",
+        hint="Each chunk may come back as an episode, or two open episodes as one.",
+        features=["unpad_episodes"],
+        examples=[
+            Example(
+                "Chunks are joined, and open episodes stay apart.",
+                episodes(episode([1, 2, 3, 4]), episode([7, 8])),
+                [pad_episodes(2), unpad_episodes()],
+                rows(observations=[[1, 2, 3, 4], [7, 8]]),
+            )
+        ],
+    ),
+)
