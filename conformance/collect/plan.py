@@ -12,7 +12,7 @@ from replayspec.spec.profile import Profile
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-_GENERATED = {"quick": 2, "default": 25, "deep": 300}
+_GENERATED = {"quick": 2, "default": 40, "deep": 300}
 _SCRIPTS = (
     ((5, "terminated"), (2, "truncated")),
     ((1, "truncated"), (2, "both")),

@@ -13,6 +13,7 @@ from replayspec.spec.errors import MissingExtraError, needs_extra
 from replayspec.spec.profile import COLLECT_FEATURES, Profile
 from replayspec.spec.protocol import Factory
 
+_NEED_VECTOR_ENVS = ("COLLECT-copies", "COLLECT-unbiased")
 _ADVICE = "replayspec.spec.protocol.CollectorBackend has the signatures."
 
 
@@ -51,6 +52,8 @@ class CollectSubject(Subject):
         from replayspec.conformance.collect.configs import judge_from_env
 
         notes = Judgement(guard, case.options, case.picture)
+        if not any(feature.startswith("vector_") for feature in profile.features):
+            notes.verdict.excused = dict.fromkeys(_NEED_VECTOR_ENVS, "no vector env is declared")
         with notes.completing("COLLECT-completes"):
             if case.space:
                 judge_from_env(factory, case, case.space, notes)

@@ -21,9 +21,8 @@ def judge_bootstrap(caller: Caller, case: PaddingCase) -> None:
     message = "Not every array of every episode grew by one entry."
     if not notes.expect("PADDING-bootstrap-length", ours == theirs, message, ours, theirs):
         return
-    has_empty = not all(map(len, originals))
     for index, (original, result) in enumerate(zip(originals, padded, strict=True)):
-        if not has_empty:
+        if len(original):
             _judge_added(notes, f"episode {index}", original, result)
             caller.expect_dtypes(
                 _ADD, parts(original, ARRAYS), {key: result[key] for key in ARRAYS}

@@ -1,0 +1,68 @@
+"""The PADDING rules pass correct functions, and each catches a fault without blaming others."""
+
+import pytest
+
+import replayspec
+from replayspec import Profile
+from replayspec.refimpl.target import Functions
+from replayspec.spec.errors import AdapterError
+from replayspec.spec.profile import PADDING_FEATURES
+from replayspec.spec.rules.registry import select_rules
+from tests.faulty import padding_functions
+from tests.faulty.fault import Fault
+from tests.padding.plain_functions import PlainFunctions
+
+FAULTS = {
+    name: each.fault
+    for name, each in vars(padding_functions).items()
+    if isinstance(getattr(each, "fault", None), Fault)
+}
+
+
+def statuses(target, status, effort="quick"):
+    report = replayspec.check(target, rules="PADDING", effort=effort)
+    return [result.rule for result in report.results if result.status == status]
+
+
+@pytest.mark.parametrize("target", [Functions, PlainFunctions()], ids=["ours", "plain"])
+def test_correct_functions_pass_every_rule(target):
+    assert statuses(target, "passed", "default") == [rule.id for rule in select_rules(["PADDING"])]
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_breaks_its_own_rule_and_no_other(name):
+    assert statuses(FAULTS[name].narrowed()(), "failed") == [FAULTS[name].rule]
+
+
+def test_every_rule_has_a_fault():
+    assert {fault.rule for fault in FAULTS.values()} == {r.id for r in select_rules(["PADDING"])}
+
+
+@pytest.mark.parametrize("feature", PADDING_FEATURES)
+def test_each_feature_alone_exercises_all_its_rules(feature):
+    target = type("Adapter", (Functions,), {"profile": Profile(features={feature})})
+    report = replayspec.check(target, effort="quick", strict=True)
+    assert (report.conforms, report["STORE-completes"].status) == (True, "unsupported")
+
+
+def test_a_counterexample_is_small_and_replays():
+    target = FAULTS["FlowsAcrossATimeLimit"].narrowed()()
+    example = replayspec.check(target, rules="PADDING")["PADDING-gae-isolated"].counterexample
+    assert example.case == {"function": "gae", "episodes": [[1, "truncated"], [1, "terminated"]]}
+    with pytest.raises(AssertionError, match="changes with other episodes"):
+        replayspec.replay(target, "PADDING-gae-isolated", example.case)
+    replayspec.replay(Functions, "PADDING-gae-isolated", example.case)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (None, "declares gae, so the factory needs a static method gae"),
+        (lambda *arrays, **options: arrays[0], "must give a pair"),
+        (lambda *arrays, **options: (arrays[0][:, None],) * 2, "Drop the last axis"),
+    ],
+)
+def test_an_unusable_adapter_gets_advice(function, message):
+    target = type("Adapter", (), {"profile": Profile(features={"gae"}), "gae": function})
+    with pytest.raises(AdapterError, match=message):
+        replayspec.check(target)
