@@ -7,6 +7,7 @@ from replayspec.spec.rules.calls import BASE_CONFIG, GOAL_OBS
 from replayspec.spec.rules.rule import Example, Rule
 
 REPORTS_CAVEAT = "Public reports of this kind of fault. Most were not run again."
+_LINE = 80
 
 
 def value_text(value: Any) -> str:
@@ -29,6 +30,9 @@ def script(example: Example) -> list[str]:
     usual = [*BASE_CONFIG.items(), ("obs", GOAL_OBS)] if "capacity" in example.given else []
     given = {key: value for key, value in example.given.items() if (key, value) not in usual}
     lines = [f"given({', '.join(_assignments(given))})"] if given else []
+    if len("".join(lines)) > _LINE:
+        settings = [each.replace("}, {", "},\n    {") for each in _assignments(given)]
+        lines = ["given(", *(f"  {each}," for each in settings), ")"]
     for call in example.calls:
         arguments = dict(call)
         receiver = f"{arguments.pop('buffer')}." if "buffer" in call else ""

@@ -1,0 +1,123 @@
+"""The reference pages' tables, from the code's own records."""
+
+import json
+import re
+import subprocess
+import sys
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import griffe
+from markup import cell, code, plain, table
+
+import replayspec
+from replayspec.conformance.targets import TARGETS
+from replayspec.spec import profile
+
+_ADDRESSES = {name: f"{home}.{name}" for name, home in replayspec._HOMES.items()}
+_BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+# The report's fields whose names say it all in the source, but which a table must still explain.
+_PLAIN_FIELDS = {
+    "target": "The name under which the backend can be loaded again.",
+    "seed": "The run's `--seed`.",
+    "effort": "The run's `--effort`.",
+    "strict": "Whether the run had `--strict`.",
+    "spec_version": "The version of the spec that was checked.",
+    "versions": "Those of Python, replayspec and the libraries in use, by name.",
+    "results": "One for each selected rule, in the spec's order.",
+    "rule": "The rule's id.",
+    "level": "The rule's level.",
+    "status": "See [statuses](#statuses).",
+    "message": "What failed, a known failure's reason, or why the rule was not checked.",
+}
+
+
+def fields(address: str, *left_out: str) -> str:
+    """A table of the fields of the pydantic model at `module:name`, below `replayspec`."""
+    module, _, name = address.partition(":")
+    model = getattr(import_module(f"replayspec.{module}"), name)
+    schema = model.model_json_schema()
+    rows = []
+    for key, field in model.model_fields.items():
+        if key in left_out:
+            continue
+        described = schema["properties"][key]
+        default = json.dumps(described.get("default"))
+        usual = "required" if field.is_required() else f"default {code(default)}"
+        meaning = cell(field.description or _PLAIN_FIELDS.get(key, ""))
+        rows.append([code(key), f"{meaning}<br><small>{_type(described)}; {usual}</small>"])
+    return table(["Field", "Meaning"], rows, "pairs")
+
+
+def _type(schema: dict[str, Any]) -> str:
+    if "$ref" in schema:
+        return str(schema["$ref"].rpartition("/")[2])
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return " or ".join(map(_type, options))
+    if values := schema.get("enum") or ("const" in schema and [schema["const"]]):
+        return ", ".join(map(code, values))
+    if schema.get("items"):
+        return f"list of {_type(schema['items'])}"
+    bounds = [f"{sign} {schema[key]:,.10g}" for key, sign in _BOUNDS.items() if key in schema]
+    return f"{schema.get('type', 'any')} {' and '.join(bounds)}".strip()
+
+
+def features(subject: str) -> str:
+    """What a profile can declare for `BUFFER`, `PADDING` or `COLLECT`."""
+    rows = [[code(name), text] for name, text in getattr(profile, f"{subject}_FEATURES").items()]
+    return table(["Feature", "What the backend then handles"], rows, "pairs")
+
+
+def pinnable() -> str:
+    """The settings that a profile can pin."""
+    return ", ".join(map(code, profile.PINNABLE))
+
+
+def targets() -> str:
+    """The targets that are known by name."""
+    rows = [[code(name), plain(target.summary)] for name, target in TARGETS.items()]
+    return table(["Target", "What it is"], rows, "pairs")
+
+
+def commands() -> str:
+    """Every command, with its arguments and options, as typer documents them."""
+    typer = [sys.executable, "-m", "typer", "replayspec.cli.app", "utils", "docs"]
+    text = subprocess.check_output([*typer, "--name", "replayspec"], encoding="utf-8")
+    text = text[text.index("\n## ") :].replace("**Usage**:", "").replace("$ ", "")
+    text = re.sub(r"(\*\*Options\*\*:\s+)?\* `--help`.*", "", text)
+    return re.sub(r"(?m)^(#+) `replayspec (.*)`", r"\1 \2", text).replace("```console", "```text")
+
+
+def attributes(name: str) -> str:
+    """A table of the documented attributes of a root export."""
+    rows = [
+        [code(key), cell(member.docstring.value)]
+        for key, member in _package()[_ADDRESSES[name]].members.items()
+        if member.docstring and not _is_called(member)
+    ]
+    return table(["Field", "Holds"], rows, "pairs")
+
+
+def api() -> str:
+    """An mkdocstrings entry for each root export, with its methods and properties."""
+    entries = []
+    for name, address in _ADDRESSES.items():
+        members = {} if name == "ReferenceBuffer" else _package()[address].all_members
+        shown = [key for key, member in members.items() if key[0] != "_" and _is_called(member)]
+        entries.append(f"::: replayspec.{address}\n    options: {{members: {shown}}}")
+    return "\n\n".join(entries)
+
+
+def exports() -> str:
+    """Every root export, linked to its entry."""
+    return ", ".join(f"[`{name}`][replayspec.{address}]" for name, address in _ADDRESSES.items())
+
+
+@cache
+def _package() -> Any:
+    return griffe.load("replayspec")
+
+
+def _is_called(member: Any) -> bool:
+    return bool(member.is_function or "property" in member.labels)

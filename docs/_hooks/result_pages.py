@@ -1,0 +1,6 @@
+def overview() -> str:
+    return ""
+
+
+def files() -> dict[str, str]:
+    return {}

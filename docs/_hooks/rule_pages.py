@@ -1,0 +1,81 @@
+"""The rules and their examples, as Markdown."""
+
+import inspect
+from collections.abc import Iterator
+from importlib import import_module
+from urllib.parse import urlsplit
+
+from markup import cell, code, table
+
+from replayspec.spec.rules import notation
+from replayspec.spec.rules.registry import GROUPS, RULES, select_rules
+from replayspec.spec.rules.rule import Example, Rule
+
+
+def rules(group: str) -> str:
+    """Every rule of one group, in full."""
+    own_calls = group in ("PADDING", "COLLECT")
+    key = [] if own_calls else ["[Reading the examples](examples.md) defines their calls."]
+    return "\n\n".join([*key, *(part for rule in select_rules([group]) for part in _rule(rule))])
+
+
+def rule_index() -> str:
+    """Every rule's statement, group by group."""
+    parts = []
+    for group in GROUPS:
+        rows = [
+            [f"{code(rule.id)}<br>{rule.level}", cell(rule.statement)]
+            for rule in select_rules([group])
+        ]
+        parts += [f"## {group}", table(["Rule", "Statement"], rows, "pairs")]
+    return "\n\n".join(parts)
+
+
+def rule_count() -> str:
+    """How many rules there are."""
+    return str(len(RULES))
+
+
+def vocabulary(module: str, *lists: str) -> str:
+    """The calls that examples are made of, from these lists of a module in `spec.rules`."""
+    rows = []
+    for name in lists:
+        for call in getattr(import_module(f"replayspec.spec.rules.{module}"), name):
+            arguments = ", ".join(inspect.signature(call).parameters)
+            rows.append(
+                [f"{code(call.__name__)}<br><small>{arguments}</small>", cell(call.__doc__)]
+            )
+    return table(["Call and arguments", "Meaning"], rows, "pairs")
+
+
+def _rule(rule: Rule) -> Iterator[str]:
+    yield f"### {rule.id} {{#{rule.id} .rule}}"
+    conditions = ", ".join(map(code, notation.conditions(rule)))
+    needs = f" with {conditions}" if conditions else ""
+    level = f'<span class="level {rule.level.lower()}">{rule.level}</span>'
+    yield f"{level}{needs}\n{{.conditions}}"
+    yield f"{rule.statement}\n{{.statement}}"
+    yield f"**Why.** {rule.why}"
+    yield from map(_example, rule.examples)
+    links = ", ".join(map(_report_link, rule.reports))
+    reports = f" [Reports](index.md#public-reports) of this kind of fault: {links}." * bool(links)
+    yield f"**How it goes wrong.** {rule.hint}{reports}"
+
+
+def _example(example: Example) -> str:
+    names, rows = notation.table(example)
+    script = "\n".join(notation.script(example))
+    return "\n\n".join(
+        [
+            '<div class="worked" markdown>',
+            f"**Example.** {example.title}",
+            f"```{{.text .no-copy}}\n{script}\n```",
+            table(names, [[cell(text) for text in row] for row in rows]),
+            "</div>",
+        ]
+    )
+
+
+def _report_link(address: str) -> str:
+    owner, repository, _, number = urlsplit(address).path.strip("/").split("/")
+    return f"[{owner}/{repository}#{number}]({address})"
