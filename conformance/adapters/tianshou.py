@@ -9,6 +9,12 @@ import torch
 from tianshou import data
 from tianshou.algorithm.algorithm_base import Algorithm
 
+from replayspec.conformance.adapters.tianshou_collector import (
+    COLLECTOR_FEATURES,
+    TianshouCollector,
+    gae,
+    plain,
+)
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import Unsupported
 from replayspec.spec.profile import Profile
@@ -33,7 +39,7 @@ _AXES: dict[str, Any] = {
 }
 
 
-class Tianshou:
+class TianshouBuffer:
     """`ReplayBuffer` and its prioritized, hindsight and vector forms, saved with pickle."""
 
     profile = Profile(**_AXES)
@@ -93,12 +99,12 @@ class Tianshou:
         rows = {"step_id": indices, "weight": batch.weight} if self.config.priority else {}
         reward, last = self._returns(batch, indices, value=0)
         end = self.buffer[last] if self.config.n_step > 1 else batch
-        extras = _plain(batch.policy)
+        extras = plain(batch.policy)
         if self.buffer.stack_num > 1:
             extras = map_tree(lambda stack: stack[:, -1], extras)  # It stacks these too.
         return rows | {
             "obs": self._frames(batch.obs),
-            "action": _plain(batch.act),
+            "action": plain(batch.act),
             "reward": reward,
             "next_obs": self._frames(end.obs_next),
             "terminated": end.terminated,
@@ -124,7 +130,7 @@ class Tianshou:
     def _frames(self, obs: Any) -> Tree:
         """A stack of one comes without its axis."""
         lone = self.config.stack and self.config.stack.size == 1
-        return map_tree(lambda leaf: leaf[:, np.newaxis] if lone else leaf, _plain(obs))
+        return map_tree(lambda leaf: leaf[:, np.newaxis] if lone else leaf, plain(obs))
 
     def update_priorities(self, step_ids: Array, values: Array) -> None:
         """Handles are slots."""
@@ -154,20 +160,28 @@ class Tianshou:
         return loaded
 
 
-class TianshouCompact(Tianshou):
+class Tianshou(TianshouBuffer):
+    """The buffers, the collector and GAE."""
+
+    profile = Profile(**_AXES | {"features": {*_AXES["features"], *COLLECTOR_FEATURES, "gae"}})
+    collector = TianshouCollector
+    gae = staticmethod(gae)
+
+
+class TianshouCompact(TianshouBuffer):
     """With `ignore_obs_next`, as its Atari examples have it."""
 
     options = {"ignore_obs_next": True}
 
 
-class TianshouAvailable(Tianshou):
+class TianshouAvailable(TianshouBuffer):
     """With `sample_avail`, which leaves out steps whose stack is incomplete."""
 
     profile = Profile(**_AXES, withheld={"padded_stacks", "evicted_stacks"})
     options = {"sample_avail": True}
 
 
-class TianshouHdf5(Tianshou):
+class TianshouHdf5(TianshouBuffer):
     """Saved with `save_hdf5`."""
 
     def save(self, path: Path) -> None:
@@ -182,8 +196,3 @@ class TianshouHdf5(Tianshou):
         loaded.config, kind = pickle.loads(path.with_suffix(".adapter").read_bytes())
         loaded.buffer = kind.load_hdf5(str(path))
         return loaded
-
-
-def _plain(value: Any) -> Tree:
-    """A nested `Batch` as nested dicts."""
-    return {k: _plain(v) for k, v in value.items()} if isinstance(value, data.Batch) else value
