@@ -22,6 +22,8 @@ class FrameStacks:
         """The config of the buffer of frames."""
         self._expected: Tree = None
         """The previous `next_obs`, split into frames."""
+        self._expected_memory: object = None
+        """The same, as it came."""
         self._is_open = [False] * whole.num_envs
 
     def forget(self, envs: Any) -> None:
@@ -42,7 +44,10 @@ class FrameStacks:
     def add(self, buffer: Buffer, step: tuple[Any, ...]) -> None:
         """Store the arguments of `Buffer.add`, in which observations are whole stacks."""
         steps = checked_steps(self._whole, Steps._make((None, *step, {})))
-        obs, next_obs = (map_tree(self._split, o, self._axes) for o in (steps.obs, steps.next_obs))
+        # Splitting a transposed image is slow, and obs is usually the previous next_obs.
+        all_continue = _memory_of(steps.obs) == self._expected_memory
+        obs = self._expected if all_continue else map_tree(self._split, steps.obs, self._axes)
+        next_obs = map_tree(self._split, steps.next_obs, self._axes)
         ended = (steps.terminated | steps.truncated).tolist()
         for env, is_final in enumerate(ended):
             # A final stack's older frames are not read: VecNormalize rounds and clips them.
@@ -52,7 +57,7 @@ class FrameStacks:
         frames = steps._replace(obs=self._newest(obs), next_obs=self._newest(next_obs))
         plain = []
         for env, is_open in enumerate(self._is_open):
-            if is_open and self._continues(obs, env):
+            if is_open and (all_continue or self._continues(obs, env)):
                 plain.append(env)
             elif self._is_padded(obs, env):
                 plain.append(env)
@@ -65,6 +70,7 @@ class FrameStacks:
         elif plain:
             buffer.add(*(take(part, plain) for part in frames[1:-1]), envs=plain)
         self._expected, self._is_open = next_obs, [not is_final for is_final in ended]
+        self._expected_memory = _memory_of(steps.next_obs)
 
     def _frame(self, field: Field, axis: int | None) -> Field:
         shape = [n // self._stack.size if at == axis else n for at, n in enumerate(field.shape)]
@@ -120,3 +126,8 @@ class FrameStacks:
             t_start=lookback,
             earlier_frames=map_tree(earlier, obs),
         )
+
+
+def _memory_of(obs: Tree) -> object:
+    """A copy in the order of memory, which is quick to make and to compare for any strides."""
+    return [(leaf.strides, leaf.ravel("K").tobytes()) for _, leaf in leaves(obs)]
