@@ -1,5 +1,7 @@
 """Every check of the project. Plain `nox` runs those that need no other replay library."""
 
+import sys
+
 import nox
 
 nox.needs_version = ">=2025.2.9"
@@ -70,11 +72,22 @@ def quickstart(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
-def minari(session: nox.Session) -> None:
-    """Datasets, against Minari's own writer and loader."""
-    install(session, "test", extras="fast,minari")
-    session.run("pytest", "tests/minari", *session.posargs)
-    run_docs(session)
+def integrations(session: nox.Session) -> None:
+    """The tests and docs that need torch, Stable-Baselines3 or Minari, or else the tests named."""
+    session.install(TORCH)
+    install(session, "test", extras="minari,sb3")
+    session.install("tianshou>=2.1,<3")  # GAE is compared with its numbers.
+    tests = session.posargs or ["tests/sb3", "tests/minari", "tests/padding/peers/test_torch.py"]
+    session.run("pytest", *tests, env={"OMP_NUM_THREADS": "1"})
+    if not session.posargs:
+        run_docs(session)
+
+
+@nox.session(default=False, venv_backend="none")
+def examples(session: nox.Session) -> None:
+    """A short form of each example, in the environment of `integrations`."""
+    command = sys.executable, "-m", "nox", "-s", "integrations"
+    session.run(*command, "--", "tests/examples", *session.posargs)
 
 
 @nox.session(default=False)
