@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from replayspec.conformance.findings import Finding, derive_seed, findings_in, reduce
-from replayspec.conformance.guard import FATAL
+from replayspec.conformance.guard import FATAL, HANGS
 from replayspec.conformance.known import KnownFailure
 from replayspec.conformance.runners import Runner
 from replayspec.conformance.subject import Campaign, Case, Scope, Verdict
@@ -122,19 +122,19 @@ class Engine:
     def _run_campaign(self, job: _Job) -> list[tuple[Case, int, Verdict]]:
         self._report(job.campaign.name)
         seed = derive_seed(self.seed, job.subject, job.campaign.name)
-        hangs = [f.case.options for f in self.learned.findings if f.violation.cause == "hang"]
+        hangs = [(f.violation.cause, f.case.options) for f in self.learned.findings if f.fatal]
         trials, fatal = [], 0
         cases = self.runner.request("generate", job.subject, self.scope, job.index, seed)
         for number, case in enumerate(cases):
             # Where a hang has been proved, another need not be waited out.
-            brief = any(options <= case.options for options in hangs)
+            proved = HANGS.intersection(kind for kind, on in hangs if on <= case.options)
             case_seed = derive_seed(seed, number)
-            verdict = self.runner.trial(job.subject, case, case_seed, self._seconds(brief))
+            verdict = self.runner.trial(job.subject, case, case_seed, self._seconds(bool(proved)))
+            if proved and any(v.cause in HANGS - proved for v in verdict.violations):
+                verdict = self.runner.trial(job.subject, case, case_seed, self._seconds(False))
             causes = {violation.cause for violation in verdict.violations}
-            if "hang" in causes and brief:
-                verdict.violations = [v for v in verdict.violations if v.cause != "hang"]
-            elif "hang" in causes:
-                hangs.append(case.options)
+            verdict.violations = [v for v in verdict.violations if v.cause not in proved]
+            hangs += [(cause, case.options) for cause in causes & (HANGS - proved)]
             trials.append((case, case_seed, verdict))
             fatal += not causes.isdisjoint(FATAL)
             if fatal == _FATAL_TRIALS_PER_CAMPAIGN:
@@ -163,7 +163,7 @@ class Engine:
 
     def _reduce(self, suspect: Finding) -> Finding:
         self._report(f"reducing a failure of {suspect.violation.rules[0]}")
-        seconds = self._seconds(brief=suspect.violation.cause == "hang" or self._has_hung())
+        seconds = self._seconds(brief=suspect.violation.cause in HANGS or self._has_hung())
 
         def trial(case: Case, seed: int) -> Verdict:
             return self.runner.trial(suspect.subject, case, seed, seconds)
@@ -171,7 +171,7 @@ class Engine:
         return reduce(suspect, self.scope, trial)
 
     def _has_hung(self) -> bool:
-        return any(finding.violation.cause == "hang" for finding in self.learned.findings)
+        return any(finding.violation.cause in HANGS for finding in self.learned.findings)
 
     def _seconds(self, brief: bool) -> float:
         limit = self.scope.profile.call_seconds

@@ -11,7 +11,9 @@ from replayspec.spec.text import printable
 
 Result = TypeVar("Result")
 Mishap: TypeAlias = Literal["error", "hang", "crash"]
-FATAL: tuple[Mishap, ...] = ("hang", "crash")
+HANGS = frozenset(["hang", "stall"])
+"""A stall is a hang with nothing to draw. It has its own cause, so that neither hides the other."""
+FATAL = HANGS | {"crash"}
 _MAX_MESSAGE = 500
 
 

@@ -32,7 +32,8 @@ class Summary:
         examples: list[Counterexample] = []
         for finding in sorted(findings, key=lambda finding: finding.rank):
             # One fault may show several symptoms. The plainest stands for them all.
-            if not any(finding.violation.needs.issuperset(each.needs) for each in examples):
+            shown = any(finding.violation.needs.issuperset(each.needs) for each in examples)
+            if finding.fatal or not shown:
                 examples.append(self._counterexample(rule, finding))
         examples.sort(key=lambda example: example.known is not None)
         if examples:

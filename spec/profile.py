@@ -180,6 +180,9 @@ class Profile(Model):
     when: dict[Option, dict[str, Any]] = {}
     """Axes that change while an option is on, as in `{"priority": {"draws": "stratified"}}`.
     Of two entries that apply, the later wins, but what they lack adds up."""
+    workload: float = pydantic.Field(default=1, gt=0, le=1)
+    """The share of the usual histories and draws that a slow backend is given. A smaller share
+    finds less, and never accuses more."""
     recompiles: bool = False
     """Whether the backend compiles again for each new shape, as JAX does. The suite then tries
     fewer sizes and layouts. It changes nothing about what is allowed."""

@@ -1,6 +1,7 @@
 """Making the calls on one backend, and watching the arrays that cross them."""
 
 import random
+import sys
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -132,4 +133,6 @@ def _snapshot(columns: Columns) -> list[bytes]:
 
 def _global_generators() -> tuple[Any, ...]:
     state: Any = np.random.get_state()
-    return random.getstate(), state[1].tobytes(), state[2]
+    torch = sys.modules.get("torch")
+    torch_state = torch and torch.get_rng_state().numpy().tobytes()
+    return random.getstate(), state[1].tobytes(), state[2], torch_state

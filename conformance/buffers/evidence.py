@@ -86,6 +86,8 @@ class Evidence:
         """Record what ended the trial."""
         symptom = symptom or completion_rules(method, self._options)[0]
         allowed = f"{method} returns, in the declared shapes"
+        if (cause, method) == ("hang", "sample") and self.ledger.retention.is_starved():
+            cause, allowed = "stall", "with no step to draw, sample raises or returns"
         self._record(cause, symptom, None, message, allowed, cause, stopped=True)
 
     def _record(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import TYPE_CHECKING, Any
 
 from replayspec.conformance.buffers.history import Add, Churn, Clear, History, Prioritize
@@ -19,10 +19,15 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 # Histories in a run, shared between the themes by weight, and the most for one unit of weight.
-_HISTORIES = {"quick": (250, 8), "default": (2000, 60), "deep": (10_000, 300)}
+_HISTORIES = {"quick": (250, 8), "default": (2600, 60), "deep": (10_000, 300)}
 _GROUPS = {"save": ["SAVE"], "update": ["UPDATE"], "sequences": ["SEQUENCE"]}
 _EVENTS = ("cut", "clear", "sequences", "update", "save")
 _STRATEGIES = ("future", "final", "episode")
+_HABITS: list[tuple[str, dict[str, Any], int]] = [
+    ("reused arguments", {"scribble": "arguments"}, 3),
+    ("overwritten results", {"scribble": "results"}, 3),
+    ("one seed", {"twins": ["same_seed"]}, 2),
+]
 # Settings under which chances differ, and relabelled rows mix with the others.
 _TELLING: dict[str, Any] = {
     "priority.alpha": (0.7, 0.5),
@@ -38,7 +43,7 @@ def campaigns(scope: Scope) -> list[Campaign]:
         (theme, wave, weight) for theme, wave, weight in _explorations() if _fits(scope, theme)
     ]
     total, most = _HISTORIES[scope.effort]
-    unit = min(most, total / sum(weight for _, _, weight in themes))
+    unit = min(most, total / sum(weight for _, _, weight in themes)) * scope.profile.workload
     plan = [
         _campaign(scope, theme, wave, max(2, round(unit * weight)))
         for theme, wave, weight in themes
@@ -61,6 +66,7 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     for option in OPTIONS:
         yield Theme(option, [option]), 1, 2
         yield wrapped(f"{option}, wrapped", [option]), 1, 1.5
+    yield wrapped("interleaved envs", ["multi_env"], interleaved=True, rooms=(2, 3, 4)), 1, 2
     for strategy in _STRATEGIES:
         settings = {**_TELLING, "hindsight.strategy": [strategy]}
         yield wrapped(strategy, ["hindsight"], settings=settings, goal_termination=[False]), 1, 1.5
@@ -75,20 +81,26 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     yield prioritized("duplicate updates", updates=["duplicates"]), 2, 1
     yield prioritized("late updates", updates=["late"], watched=True), 2, 1
     yield prioritized("falling updates", updates=["falling"]), 2, 0.7
-    yield wrapped("reused arguments", mixed=OPTIONS, scribble="arguments"), 3, 1
-    yield wrapped("overwritten results", mixed=OPTIONS, scribble="results"), 3, 1
-    yield wrapped("one seed", mixed=OPTIONS, twins=["same_seed"]), 2, 1
+    for name, habit, wave in _HABITS:
+        yield wrapped(name, mixed=OPTIONS, **habit), wave, 0.7
+        yield wrapped(f"{name}, sequences", events=["sequences"], **habit), 3, 0.5
+        for option in ("stack", "n_step", "priority", "hindsight"):
+            yield wrapped(f"{name}, {option}", [option], ["multi_env"], **habit), wave, 0.2
     yield wrapped("two seeds", twins=["other_seed"], reads=[0]), 2, 0.1
+    mixed = ["multi_env", "n_step", "n_step"]  # A window is what shows a lost boundary.
     for event in _EVENTS:
         yield Theme(event, mixed=OPTIONS, events=[event]), 3, 2.5
         for option in OPTIONS:
             if (event, option) != ("sequences", "hindsight"):
                 name = f"{event} with {option}"
-                yield wrapped(name, [option], ["multi_env", "n_step"], [event]), 3, 0.8
+                theme = wrapped(name, [option], mixed, [event], late_events=True)
+                yield theme, 3, 1.5 if option == "priority" else 0.8
         long = wrapped(f"{event} in long episodes", [], ["stack"], [event], long_episodes=True)
         yield long, 3, 0.3
-    for events in combinations(_EVENTS, 2):
-        yield Theme(" and ".join(events), mixed=OPTIONS, events=events), 4, 0.4
+    mixed = [*OPTIONS, "stack", "n_step", "n_step"]
+    for events in product(_EVENTS, repeat=2):
+        if events[0] != "sequences":
+            yield wrapped(" then ".join(events), [], mixed, events, late_events=True), 4, 0.7
 
 
 def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
@@ -96,7 +108,7 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
     settings = {**_TELLING, "layout": ()}
     state = partial(
         Theme,
-        measure=DRAWS[scope.effort],
+        measure=max(DRAWS["quick"], round(DRAWS[scope.effort] * scope.profile.workload)),
         settings=settings,
         fill="wrapped",
         rooms=(6, 5, 7),
@@ -134,11 +146,28 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
 
 
 def _long_runs(scope: Scope) -> Iterator[Campaign]:
-    """Past 8 and 16 bits: of slots, of episodes, and of steps in one episode."""
-    shapes = [(300, 700, 1, 4), (300, 700, 700, 4), (1000, 2500, 7, 4), (75_000, 80_000, 1, 1)]
-    for room, steps, length, count in [*shapes, (50, 70_000, 70_000, 1)]:
-        strategy = partial(_strategy, "long_histories", scope, room, steps, length, DRAWS["deep"])
-        yield Campaign(f"{steps} steps in episodes of {length}", strategy, count, 5, ["STORE"])
+    """Past 8 and 16 bits: of slots, of episodes, of steps in one episode, and of envs."""
+    singly: list[list[str]] = [[], ["priority"], ["hindsight"], ["stack"], ["n_step"]]
+    settings = {**_TELLING, "layout": (), "hindsight.strategy": ["future"]}
+    # The steps that an env keeps, the envs, the adds, the episodes' length, and the options.
+    shapes = [
+        (300, 1, 700, 1, singly),
+        (300, 1, 700, 700, singly),
+        (1500, 3, 3500, 7, [*singly, list(OPTIONS)]),
+        (3, 300, 4, 2, [["multi_env"], ["multi_env", "priority"]]),
+        (75_000, 1, 80_000, 1, singly[:2]),
+        (36_000, 2, 40_000, 9, [list(OPTIONS)]),
+        (50, 1, 70_000, 70_000, [[], ["stack", "n_step", "hindsight"]]),
+    ]
+    features = scope.profile.features
+    for room, envs, steps, length, choices in shapes:
+        events = ["save"] if "save" in features and length > 1 else []
+        for options in dict.fromkeys(tuple(o for o in each if o in features) for each in choices):
+            name = " ".join([f"{steps} adds in episodes of {length}", *options])
+            theme = Theme(name, options, events=events, settings=settings, measure=DRAWS["deep"])
+            theme = replace(theme, rooms=[room], envs=[envs])
+            strategy = partial(_strategy, "long_histories", scope, theme, steps, length)
+            yield Campaign(name, strategy, 1, 5, ["STORE"])
 
 
 def _fits(scope: Scope, theme: Theme) -> bool:
@@ -154,7 +183,8 @@ def _campaign(scope: Scope, theme: Theme, wave: int, count: int) -> Campaign:
     if "sequences" in theme.events:
         theme = replace(theme, mixed=[option for option in theme.mixed if option != "hindsight"])
     own = [_GROUPS.get(event) for event in theme.events]
-    groups = [group for each in own for group in each or ()] if all(own) else []
+    narrow = all(own) and not theme.scribble and not any(theme.twins)
+    groups = [group for each in own for group in each or ()] if narrow else []
     return Campaign(theme.name, partial(_strategy, "histories", scope, theme), count, wave, groups)
 
 

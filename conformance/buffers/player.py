@@ -65,6 +65,7 @@ class Player:
             case calls.Clear():
                 self._ledger.clear()
                 self._ledger.note("clear")
+                self._excuse_without_a_past("EPISODE-survives-clear")
                 self._driver.write("clear")
             case calls.Prioritize():
                 self._prioritize(call)
@@ -92,6 +93,10 @@ class Player:
             lacking, on = lacks.intersection(rule.features), options.intersection(rule.features)
             if lacking and on:
                 self._evidence.excuse(f"it lacks {min(lacking)} with {min(on)}", rule.id)
+
+    def _excuse_without_a_past(self, rule: str) -> None:
+        if self._ledger.profile.features.isdisjoint(["episode_ids", "episodes", "stack"]):
+            self._evidence.excuse("rows show no ids, times or earlier frames", rule)
 
     def _callbacks(self) -> dict[str, Any]:
         if not (goals := self._ledger.codebook.goals):
@@ -170,6 +175,7 @@ class Player:
         driver.guarded("save", lambda: driver.backend.save(path))
         if call.then != "original":
             self._ledger.note("load")
+            self._excuse_without_a_past("SAVE-episodes")
             loaded = driver.guarded("load", lambda: self._factory.load(path, **self._callbacks()))
             driver.twin = driver.backend if call.then == "both" else None
             driver.backend = loaded
@@ -184,6 +190,7 @@ class Player:
             return
         self._ledger.update(ledger)
         self._ledger.note("update")
+        self._excuse_without_a_past("UPDATE-history")
         self._driver.write("update", source.backend)
         # The source goes on by one step, which must show in it alone.
         ledger.note("source")

@@ -1,6 +1,6 @@
 """Strategies for histories. They aim at coincidences of size, where buffers break."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,6 @@ from replayspec.conformance.buffers.ledger import LARGE
 from replayspec.conformance.buffers.theme import Theme
 from replayspec.conformance.subject import Scope
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.profile import OPTIONS
 
 _PRIORITIES = (2.5, 0.375, -4.25, 0.0, 7.75, -0.125, 1.5, 20.5)
 # Within a factor of 3, so that each of six steps has a chance of at least 1/16.
@@ -62,6 +61,8 @@ class _Script:
         self.lengths = self._pick(short + edges, short, (*short, room // 2 + 1, room // 2 + 2))
         if self.theme.long_episodes:
             self.lengths = (room + 2, 99, room + 1, 2 * room + 1, 2)
+        elif self.theme.late_events and "cut" in self.theme.events:
+            self.lengths = (99, 99, room + 1, 3)  # A cut does nothing to a finished episode.
 
     def _pick(self, *values: Any) -> Any:
         return self.draw(st.sampled_from(values))
@@ -70,10 +71,8 @@ class _Script:
         """Adds with reads and events between them, and a last read."""
         theme, count = self.theme, self._add_count()
         between: dict[int, list[str]] = {}
-        events = [event for event in theme.events if event != "sequences"]
-        for event in (*events, *(e for e in events if not theme.measure and self._pick(0, 0, 1))):
-            place = self._pick(count // 2, count, min(self.room, count), -1, -1, -1)
-            between.setdefault(self._place(count) if place < 0 else place, []).append(event)
+        for place, event in self._event_places(count):
+            between.setdefault(place, []).append(event)
         prioritized = self.config.priority is not None
         for _ in range(self._pick(*theme.reads) + prioritized):
             between.setdefault(self._place(count), []).insert(0, "read")
@@ -86,6 +85,18 @@ class _Script:
                     yield calls.Sample()
         yield from self._ending()
 
+    def _event_places(self, count: int) -> Iterator[tuple[int, str]]:
+        """Each event, with the number of adds before it."""
+        theme = self.theme
+        events = [event for event in theme.events if event != "sequences"]
+        if theme.late_events:
+            after = [min(self._pick(2, 1, 3, 2, 3, 0), self.room - 1, count) for _ in events]
+            yield from zip(sorted(count - adds for adds in after), events, strict=True)
+            return
+        for event in (*events, *(e for e in events if not theme.measure and self._pick(0, 0, 1))):
+            place = self._pick(count // 2, count, min(self.room, count), -1, -1, -1)
+            yield self._place(count) if place < 0 else place, event
+
     def _place(self, count: int) -> int:
         return count - self.draw(st.integers(0, min(count, 99)))
 
@@ -97,12 +108,16 @@ class _Script:
             "any": (room + 1, room, 2 * room, room + 2, 2 * room + 1, room - 1, 3 * room + 2, 0, 0),
         }
         count = self._pick(*counts[self.theme.fill]) or self._place(3 * room) + 1
-        if self.partial and self.theme.fill != "filling":
+        if self.theme.interleaved:
+            count *= self.config.num_envs
+        elif self.partial and self.theme.fill != "filling":
             count += count // 2
         return int(min(count, LARGE // 2 // self.config.num_envs))
 
     def _envs(self) -> tuple[int, ...] | None:
         """Some envs in any order, or `None` for all."""
+        if self.theme.interleaved:
+            return (self.draw(st.integers(0, self.config.num_envs - 1)),)
         if not self.partial or self._pick(False, False, True):
             return None
         order = self.draw(st.permutations(range(self.config.num_envs)))
@@ -139,9 +154,9 @@ class _Script:
             length = self._pick(2, 3, 1, 4, self.room, self.room + 1)
             yield calls.Sequences(length=length, burn_in=self._pick(1, 0, 2, 0, 3))
 
-    def _prioritize(self) -> calls.Prioritize:
+    def _prioritize(self, counts: Sequence[int] = (2, 3, 1, 12)) -> calls.Prioritize:
         values = self._pick(*_CLOSE_PRIORITIES) if self.theme.measure else _PRIORITIES
-        start, count = self.draw(st.integers(0, 11)), self._pick(2, 3, 1, 12)
+        start, count = self.draw(st.integers(0, 11)), self._pick(*counts)
         places = list(range(start, start + min(count, self.room * self.config.num_envs)))
         if "duplicates" in self.theme.updates:
             places += places[:2]
@@ -157,7 +172,7 @@ class _Script:
             yield from self._reads()
         if event == "cut":
             one = (self.draw(st.integers(0, self.config.num_envs - 1)),)
-            some = self._envs() if self.partial else self._pick(None, one)
+            some = self._pick(one, one, self._envs())
             yield calls.Cut(envs=some if self.config.num_envs > 1 else None)
         elif event == "clear":
             yield calls.Clear()
@@ -183,11 +198,12 @@ class _Script:
         theme = self.theme
         if not theme.ending:
             return
+        aimed = theme.updates or theme.measure or theme.late_events
         if theme.churn:
             yield from (calls.Sample(), theme.churn)
-        elif self.config.priority and (theme.updates or theme.measure or self._pick(True, False)):
+        elif self.config.priority and (aimed or self._pick(True, False)):
             # Priorities show only beside others, so some must be set after whatever came before.
-            update = self._prioritize()
+            update = self._prioritize((1, 1, 2)) if theme.late_events else self._prioritize()
             if "falling" in theme.updates:
                 higher = tuple(3 + 2 * abs(value) for value in update.values)
                 yield from (calls.Sample(), update.model_copy(update={"values": higher}))
@@ -201,20 +217,19 @@ class _Script:
 
 
 @st.composite
-def long_histories(
-    draw: st.DrawFn, scope: Scope, room: int, steps: int, episode_length: int, draws: int
-) -> History:
-    """A history whose counts outgrow 8 or 16 bits, with most options on."""
-    options = {o for o in OPTIONS if o in scope.profile.features and draw(st.integers(0, 3)) < 3}
-    settings: Mapping[str, Sequence[Any]] = {"layout": (), "hindsight.strategy": ("future",)}
-    config = draw_config(draw, scope, options - {"multi_env"}, room, 1, settings)
+def long_histories(draw: st.DrawFn, scope: Scope, theme: Theme, steps: int, length: int) -> History:
+    """A history whose counts outgrow 8 or 16 bits: about that many adds, in episodes that long."""
+    envs = theme.envs[0] if "multi_env" in theme.options else 1
+    config = draw_config(draw, scope, theme.options, theme.rooms[0], envs, theme.settings)
     ends = draw(st.sampled_from("TX")) * config.num_envs
-    half = calls.Add(steps=episode_length, ends=ends, times=max(1, steps // 2 // episode_length))
+    half = calls.Add(steps=length, ends=ends, times=max(1, steps // 2 // length))
     played: list[Call] = [half, calls.Sample()]
     if config.priority:
         played.append(calls.Prioritize(places=tuple(range(99)), values=_CLOSE_PRIORITIES[0] * 25))
-    if episode_length < steps:
+    if length < steps:
         played += [half, calls.Sample()]
+    if "save" in theme.events:
+        played += [calls.Save(), calls.Add(ends=ends), calls.Sample()]
     if "episodes" in scope.profile.features:
         played.append(calls.Episodes())
-    return History(config=config, calls=(*played, calls.Measure(draws=draws)))
+    return History(config=config, calls=(*played, calls.Measure(draws=theme.measure)))

@@ -18,6 +18,8 @@ class Theme:
     """The options that are sometimes on, if the backend has them."""
     events: Sequence[str] = ()
     """The features, such as `save`, that each history uses."""
+    late_events: bool = False
+    """Whether they come once each, in that order, and so late that the last read sees them all."""
     settings: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """Narrower choices for config values. The key `layout` asks for the simplest layout."""
     rooms: Sequence[int] = (3, 4, 2, 5, 4, 6, 3, 1, 7, 8, 5)
@@ -26,6 +28,8 @@ class Theme:
     fill: Literal["any", "filling", "wrapped"] = "any"
     reads: Sequence[int] = (1, 0, 2, 1)
     """How many reads come between the writes."""
+    interleaved: bool = False
+    """Whether each add is for one env, so that the envs' steps arrive in any order."""
     watched: bool = False
     """Whether a read follows every add, so that every handle is seen."""
     updates: Sequence[str] = ()
@@ -46,4 +50,5 @@ class Theme:
     @property
     def features(self) -> set[str]:
         """What a backend must declare for this theme."""
-        return {*self.options, *self.events, *(["seed"] if any(self.twins) else [])}
+        further = ["seed"] * any(self.twins) + ["partial_add"] * self.interleaved
+        return {*self.options, *self.events, *further}

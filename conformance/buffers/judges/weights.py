@@ -76,9 +76,10 @@ class Weights:
         if chances is None or not ledger.retention.is_certain():
             return
         allowed = np.array([self._chances.get(step, 0.0) for step in steps])
+        symptom = "PRIORITY-proportional" if ledger.config.priority else "SAMPLE-uniform"
+        self.evidence.met(symptom, allowed.max() > 1.1 * allowed.min())
         if (wrong := ~(np.abs(chances - allowed) <= _TOLERANCE * allowed)).any():
             row = int(wrong.argmax())
-            symptom = "PRIORITY-proportional" if ledger.config.priority else "SAMPLE-uniform"
             message = f"Step {steps[row]} came with the wrong chance."
             self.evidence.fail(
                 symptom, steps[row], message, f"{allowed[row]:.6g}", f"{chances[row]:.6g}"

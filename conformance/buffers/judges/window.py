@@ -70,6 +70,9 @@ class Window:
                 "HER-termination" if success else "NSTEP-window", step, message, allowed, actual
             )
             return False
+        evidence.met(
+            "NSTEP-window", t - step.t < ledger.config.n_step and self._has_reward(t - step.t)
+        )
         evidence.fail(symptom, step, f"Step {step} has the wrong next_obs.", allowed, actual)
         return True
 
