@@ -40,6 +40,7 @@ _EVENTS: dict[str, dict[str, str]] = {
         "*-completes": "UPDATE-completes",
         "STORE-eviction": "UPDATE-order",
         f"{_MISCOUNTS} EPISODE-env": "UPDATE-all-steps",
+        "EPISODE-distinct-ids": "UPDATE-no-splice UPDATE-new-ids",  # Ids cannot tell which.
         _SPLICES: "UPDATE-no-splice",
         _PASTS: "UPDATE-history",
         "STORE-step-id EPISODE-one-id EPISODE-lookup": "UPDATE-new-ids",
@@ -57,9 +58,12 @@ _EVENTS: dict[str, dict[str, str]] = {
         f"{_PASTS} EPISODE-one-id STACK-eviction": "EPISODE-survives-clear",
         "*": "STORE-clear",
     },
-    "cut": {f"{_SPLICES} EPISODE-* STORE-flags STACK-* NSTEP-*": f"{_SAME} EPISODE-cut"},
+    "cut": {
+        "EPISODE-* STORE-flags": "EPISODE-cut",
+        f"{_SPLICES} STACK-* NSTEP-*": f"{_SAME} EPISODE-cut",
+    },
     "sequence": {
-        f"{_OWN_CAUSE} SEQUENCE-*": _SAME,
+        f"{_OWN_CAUSE} SEQUENCE-* SAMPLE-seeded": _SAME,
         "PRIORITY-*": "SEQUENCE-weight",
         "*": "SEQUENCE-rows",
     },

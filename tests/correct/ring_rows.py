@@ -127,11 +127,11 @@ class RingRows(RingStore):
     def chosen_for_relabelling(self, slots):
         return self.rng.random(len(slots)) < self.config.hindsight.probability
 
-    def reach(self, slots):
+    def reach(self, slots, runs=None):
         """How many kept steps of its episode lie before each slot, and how many after."""
         before, after = np.zeros((2, self.slots), np.int64)
         for env in range(self.config.num_envs):
-            for run in self.goal_runs(env):
+            for run in (runs or self.runs)(env):
                 before[run], after[run] = np.arange(len(run)), np.arange(len(run))[::-1]
         return before[slots], after[slots]
 
@@ -139,7 +139,7 @@ class RingRows(RingStore):
         return self.runs(env)
 
     def goal_slots(self, slots):
-        before, after = self.reach(slots)
+        before, after = self.reach(slots, self.goal_runs)
         low = {"future": 0 * after, "final": after, "episode": -before}
         return self.shift(slots, self.offsets(slots, low[self.config.hindsight.strategy], after))
 

@@ -250,3 +250,22 @@ class SeedsTheGlobalGenerator(Ring):
 class TreeUsesTheGlobalGenerator(Ring):
     def draw_by_priority(self, n):
         return self.tree.find(np.random.random(n))
+
+
+@fault("SAMPLE-seeded", "seed", "sequences")
+class SequencesDrawnUnseeded(Ring):
+    def draw_anchors(self, n, length):
+        seeded, self.rng = self.rng, np.random.default_rng()
+        anchors = self.draw(n)
+        self.rng = seeded
+        return anchors
+
+
+@fault("SAMPLE-copies-output", "sequences")
+class OneWholeSequenceIsAView(Ring):
+    def sequences_at(self, anchors, length, burn_in):
+        rows, slots = super().sequences_at(anchors, length, burn_in)
+        first, last = slots[0, 0], slots[0, -1]
+        if len(slots) == 1 and last - first + 1 == burn_in + length:
+            rows["action"] = self.read("action", (None, slice(first, last + 1)))
+        return rows, slots

@@ -64,3 +64,8 @@ class LargeTreeRoundsItsSizeDown(Ring):
             super().set(slot, mass)
             if self.base > max(self.size, 1024):
                 self.nodes[1] = self.nodes[2]
+
+
+@at_scale("multi_env")
+class EnvsIn8Bits(Narrow):
+    narrow, bits = "env", 8

@@ -10,6 +10,7 @@ from itertools import islice
 from replayspec.conformance.api import rules_to_check
 from replayspec.conformance.buffers.blame import blame
 from replayspec.conformance.buffers.plan import campaigns
+from replayspec.conformance.buffers.theme import Theme
 from replayspec.conformance.engine import Engine
 from replayspec.conformance.findings import Finding, derive_seed, findings_in, reduce
 from replayspec.conformance.results import Summary
@@ -73,21 +74,24 @@ def hunt(fault, factory, seed, *, shrink=True, most=None):
         found.trials += 1
         for suspect in findings_in(trial(case, case_seed), BUFFER, case, case_seed):
             violation = suspect.violation
-            if fault.rule not in (violation.cause, *violation.rules) and not violation.stopped:
+            # Reducing may drop any of the events, and with them their claim to the blame.
+            claims = [fault.rule in rules for rules in _possible_blames(violation)]
+            if not any(claims) and not violation.stopped:
                 continue
             # A run drops a suspect that a plainer finding explains, so it must not count here.
             if any(other.explains(suspect) for other in found.others):
                 continue
-            events = violation.needs - set(OPTIONS)
-            settled = violation.cause == fault.rule and all(
-                fault.rule in blame(fault.rule, frozenset([event])) for event in events
-            )
-            reduced = suspect if settled and not shrink else reduce(suspect, scope, trial)
+            reduced = suspect if all(claims) and not shrink else reduce(suspect, scope, trial)
             if fault.rule in reduced.violation.rules:
                 found.caught = reduced
                 return found
             found.others.append(reduced)
     return found
+
+
+def _possible_blames(violation):
+    events = violation.needs - set(OPTIONS)
+    return [(violation.cause,), *(blame(violation.cause, frozenset([each])) for each in events)]
 
 
 def trials_of(runner, scope, seed, fault):
@@ -109,22 +113,18 @@ _WORDS = {
     "PRIORITY-late-update": "late",
     "HER-termination": "termination",
     "PRIORITY-no-drift": "churn",
-    "STORE-at-scale": "steps in episodes",
+    "STORE-at-scale": "adds in episodes",
 }
 
 
 def _distance(campaign, fault):
     """Sorts campaigns by how likely they are to show the fault. It affects only the time taken."""
+    theme = next((each for each in campaign.strategy.args if isinstance(each, Theme)), Theme(""))
     wanted = _THEMED & Profile(features=fault.features).features
-    named = {feature for feature in _THEMED if feature in campaign.name}
-    measures = campaign.name.startswith("frequencies")
-    if any(word in campaign.name for word in ("future", "final", "episode", "goal")):
-        named.add("hindsight")
     return (
         _WORDS.get(fault.rule, "") not in campaign.name,
-        len(wanted - named),
-        measures != (fault.rule.rpartition("-")[2] in _BY_CHANCE),
-        len(named - wanted),
-        campaign.wave,
-        campaign.count,
+        len(wanted - theme.features),
+        bool(theme.measure) != (fault.rule.rpartition("-")[2] in _BY_CHANCE),
+        len(theme.features - wanted),
+        theme.rooms[0] * theme.envs[0] if fault.effort == "deep" else campaign.count,
     )

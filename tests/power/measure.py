@@ -6,7 +6,8 @@ import statistics
 import sys
 from collections import Counter
 
-from replayspec import Buffer, ReferenceBuffer
+from replayspec.fast.target import FastTarget
+from replayspec.refimpl.target import ReferenceTarget
 from tests.correct.catalogue import BROKEN_SHOULDS, CORRECT
 from tests.faulty.catalogue import FAULTS
 from tests.power.hunt import forget_cases, hunt, results
@@ -54,7 +55,7 @@ def spread(options):
 
 def fairness(options):
     """Is a correct backend ever accused, or anything that it declares left unexercised?"""
-    backends = {"ReferenceBuffer": ReferenceBuffer, "Buffer": Buffer, **CORRECT}
+    backends = {"reference": ReferenceTarget, "fast": FastTarget, **CORRECT}
     backends = {name: each for name, each in backends.items() if re.search(options.match, name)}
     wrong = 0
     for seed in options.seeds:
