@@ -25,7 +25,8 @@ GENERATORS: dict[str, Callable[..., str]] = {
     "features": reference_pages.features,
     "fields": reference_pages.fields,
     "pinnable": reference_pages.pinnable,
-    "results": result_pages.overview,
+    "result_matrix": result_pages.matrix,
+    "result_summary": result_pages.summary,
     "rule_count": rule_pages.rule_count,
     "rule_index": rule_pages.rule_index,
     "rules": rule_pages.rules,
@@ -41,6 +42,12 @@ _RULE_ID = re.compile(_FENCED + rf"|(?<!\[)`(?P<id>(?:{'|'.join(GROUPS)})-[a-z-]
 _SESSION = re.compile(r"^(```\w+) session=(\w+)$", re.M)
 
 log = get_plugin_logger("replayspec")
+
+
+def on_config(config: MkDocsConfig) -> None:
+    """Give each target that has a report its place in the navigation."""
+    results = next(section["Results"] for section in config.nav or () if "Results" in section)
+    results.append({"Failures": [f"results/{name}.md" for name in result_pages.reports()]})
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:

@@ -35,13 +35,18 @@ class Block:
         return self.language in SHELLS and bool(re.search(command, self.text, re.M))
 
     @property
+    def is_python(self):
+        # A program that a page includes from examples/ has its test in tests/examples/.
+        return self.language in ("python", "py") and not self.text.startswith('--8<-- "examples/')
+
+    @property
     def is_output(self):
         return self.options.get("title") == "Output"
 
     @property
     def session(self):
         """The nox session that runs it, or `None` if it is not code to run."""
-        if not (self.language == "python" or self.file or self.calls_us or self.is_output):
+        if not (self.is_python or self.file or self.calls_us or self.is_output):
             return None
         if self.calls_us and "pip install" in self.text:
             return "quickstart"

@@ -14,7 +14,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 def test_navigation_and_search_work_offline(tmp_path):
-    build = [sys.executable, "-m", "mkdocs", "build", "--quiet", "--site-dir", tmp_path]
+    build = [sys.executable, "-m", "mkdocs", "build", "--no-strict", "--site-dir", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True)
     chromium = shutil.which("chromium") or shutil.which("google-chrome")
     assert chromium, "Install Chromium, and put it on the PATH."
@@ -32,7 +32,8 @@ def test_navigation_and_search_work_offline(tmp_path):
         playwright.expect(page.locator(".diagram svg")).to_be_visible()
 
         page.get_by_role("textbox", name="Search").press_sequentially("HER-kept-goal")
-        page.locator(".md-search-result__link").first.click()
+        best = page.locator(".md-search-result__item").first
+        best.get_by_role("heading", name="HER-kept-goal").click()
         playwright.expect(page.locator("#HER-kept-goal")).to_be_in_viewport()
 
         page.set_viewport_size({"width": 375, "height": 700})

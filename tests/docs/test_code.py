@@ -35,7 +35,7 @@ def run_blocks(blocks, namespace):
     for block in blocks:
         if block.file:
             Path(block.file).write_text(block.text, "utf-8")
-        elif block.language == "python":
+        elif block.is_python:
             # The empty lines make a traceback point into the page.
             exec(compile("\n" * block.line + block.text, ROOT / block.page, "exec"), namespace)
         elif block.is_output:
