@@ -106,11 +106,14 @@ class Judgement:
 def equal(first: Tree, second: Tree) -> bool:
     """Whether two trees hold the same numbers in the same places."""
     ours, theirs = dict(leaves(first)), dict(leaves(second))
-    # Lists compare a large integer with a float exactly, where arrays would round it first.
-    return ours.keys() == theirs.keys() and all(
-        np.asarray(leaf).tolist() == np.asarray(theirs[path]).tolist()
-        for path, leaf in ours.items()
-    )
+    try:
+        # Lists compare a large integer with a float exactly, where arrays would round it first.
+        return ours.keys() == theirs.keys() and all(
+            np.asarray(leaf).tolist() == np.asarray(theirs[path]).tolist()
+            for path, leaf in ours.items()
+        )
+    except ValueError:  # A ragged list.
+        return False
 
 
 def read_like(template: Tree, result: Any, path: KeyPath) -> Tree:

@@ -50,6 +50,7 @@ class PaddingCase(Case):
         """The function, and what is unusual about its arguments."""
         on = {
             "nested": self.nested,
+            "empty_episode": not all(episode.steps for episode in self.episodes),
             "episode_labels": self.labels,
             "pad_chunks": self.length,
             "gae_lengths": self.lengths,
@@ -60,7 +61,7 @@ class PaddingCase(Case):
     @property
     def features(self) -> frozenset[str]:
         """What a profile must declare for it to be valid input."""
-        return self.options - {"nested"}
+        return self.options - {"nested", "empty_episode"}
 
     @property
     def picture(self) -> str:

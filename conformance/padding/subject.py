@@ -71,7 +71,7 @@ class PaddingSubject(Subject):
     def trial(self, factory: Factory, profile: Profile, case: PaddingCase, guard: Guard) -> Verdict:
         """Call one function, and its inverse."""
         caller = Caller(factory, Judgement(guard, case.options, case.picture))
-        has_empty = not all(outline.steps for outline in case.episodes)
+        has_empty = "empty_episode" in case.options
         with caller.notes.completing("PADDING-empty-episode" if has_empty else "PADDING-completes"):
             if case.function == "bootstrap_step":
                 judge_bootstrap(caller, case)

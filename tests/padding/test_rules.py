@@ -45,6 +45,15 @@ def test_each_feature_alone_exercises_all_its_rules(feature):
     assert (report.conforms, report["STORE-completes"].status) == (True, "unsupported")
 
 
+def test_an_error_on_an_empty_episode_hides_no_other_error():
+    class Both(padding_functions.NeedsALastAction):
+        def shorter(self, episode, truncated):
+            assert not episode["extras"]
+            return super().shorter(episode, truncated)
+
+    assert statuses(Both(), "failed") == ["PADDING-completes", "PADDING-empty-episode"]
+
+
 def test_a_counterexample_is_small_and_replays():
     target = FAULTS["FlowsAcrossATimeLimit"].narrowed()()
     example = replayspec.check(target, rules="PADDING")["PADDING-gae-isolated"].counterexample
