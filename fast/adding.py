@@ -5,7 +5,15 @@ from typing import Any
 
 from replayspec.fast import lanes, sumtree
 from replayspec.fast.compiling import Kernel, inlined
-from replayspec.fast.memory import CACHE_LINE, copy, load_float32, load_int64, prefetch, same
+from replayspec.fast.memory import (
+    CACHE_LINE,
+    copy,
+    copy_inline,
+    load_float32,
+    load_int64,
+    prefetch,
+    same,
+)
 from replayspec.fast.objects import bytes_of, item, shape_of
 from replayspec.fast.staging import INT64, UNRECOGNISED, code_if_array, convert, recognise
 from replayspec.fast.store import NO_SLOT, REWARD_AT, Store
@@ -81,7 +89,7 @@ def _stage(store: Store, values: object, count: int) -> bool:
         for index in range(count):
             to = offset + (index * frame_bytes if is_obs else spares[index])
             if exact:
-                copy(target, to, source, index * nbytes, nbytes)
+                copy_inline(target, to, source, index * nbytes, nbytes)
             elif not convert(target, to, field, source, index, code):
                 return False
     finite = True
@@ -124,7 +132,7 @@ def _keep(store: Store, count: int) -> None:
             nodes[changed] = leaf = sumtree.leaf_of(store, env, lane.added)
             store.tree[leaf] = mass
             changed += 1
-        lanes.keep_row(store, env, row)
+        lanes.keep_rows(store, env, row, 1)
         if settings.drops_resets and lane.open_slot == NO_SLOT:
             lane.expects_reset = True
             copy(store.final_frames, env * size, rows, row + settings.frame_at, size)

@@ -38,6 +38,7 @@ class Buffer(StoreOwner):
         super().__init__(config, compute_reward, compute_terminated)
         self._rows = BatchColumns(config)
         self._is_prioritized = config.priority is not None
+        self._goal: Any = config.obs["desired_goal"] if config.hindsight else None  # type: ignore[index]
         self._beta = validation.checked_beta(config, None)
 
     # Writing
@@ -138,7 +139,7 @@ class Buffer(StoreOwner):
                 before = store.generator.copy()
                 try:
                     self._draw(columns, beta)
-                    gather_relabelled(store, columns, functions)
+                    gather_relabelled(store, columns, self._goal, functions)
                 except BaseException:
                     store.generator[:] = before
                     raise

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numba.core import config, types
 
-from replayspec.fast.objects import OBJECT, ArrayTuple
+from replayspec.fast.objects import OBJECT, ArrayTuple, extending
 from replayspec.spec.errors import ConfigError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -23,12 +23,18 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def compiled(function: _Function) -> _Function:
     """Make a function that kernels can call, and Python cannot."""
-    return cast(_Function, _njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _helper(function, forceinline=False)
 
 
 def inlined(function: _Function) -> _Function:
     """Like `compiled`, for a small function in a hot loop."""
-    return cast(_Function, _njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return _helper(function, forceinline=True)
+
+
+def _helper(function: _Function, forceinline: bool) -> _Function:
+    options = {"no_cpython_wrapper": True, "forceinline": forceinline, **_OPTIONS}
+    register = extending.register_jitable(**options)  # Unlike njit, once for all literal values.
+    return cast(_Function, register(function))
 
 
 class Kernel:

@@ -1,12 +1,13 @@
 """Choosing steps and episodes: at random, by id, or as the neighbours of others."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from replayspec.fast import lanes, sumtree
 from replayspec.fast.compiling import Kernel, compiled, inlined
-from replayspec.fast.memory import prefetch
+from replayspec.fast.memory import divide, prefetch
+from replayspec.fast.objects import ANY_SHAPE
 from replayspec.fast.store import Flags, Integers, Singles, Store
 
 PADDING = -1
@@ -24,9 +25,9 @@ class Picks(NamedTuple):
 class Grid(NamedTuple):
     """The positions of some sequences."""
 
-    number: Integers
-    env: Integers
-    mask: Flags
+    number: Annotated[Integers, ANY_SHAPE]
+    env: Annotated[Integers, ANY_SHAPE]
+    mask: Annotated[Flags, ANY_SHAPE]
 
 
 @inlined
@@ -108,10 +109,10 @@ def draw_prioritized(store: Store, picks: Picks) -> bool:
             rests[index] = fraction(store) * total
         sumtree.descend(store, count)
         for index in range(count):
-            place, env = divmod(nodes[index], num_envs)
-            oldest = store.lanes[env].oldest
+            place, env = divide(nodes[index], num_envs)
+            newest = store.lanes[env].added - 1
             envs[start + index] = env
-            numbers[start + index] = number = oldest + (place - oldest) % env_capacity
+            numbers[start + index] = number = newest - divide(newest - place, env_capacity)[1]
             prefetch(store.rows, lanes.row_of(store, env, number))
     return True
 

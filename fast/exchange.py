@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from replayspec.fast import spans
+from replayspec.fast import reading, writing
 from replayspec.fast.columns import StepColumns, contiguous
 from replayspec.fast.store import NO_SLOT, bytes_needed, new_store, reserve_slots
 from replayspec.refimpl.base import BaseBuffer
@@ -12,7 +12,7 @@ from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.exchange import EnvState, SamplerState, Span
 from replayspec.spec.protocol import GoalFunction
-from replayspec.spec.tree import Array, Tree
+from replayspec.spec.tree import Array, Tree, leaves
 
 _NO_MASSES = np.zeros(0)
 
@@ -32,10 +32,56 @@ class StoreOwner(BaseBuffer):
         self._open_slots = self._store.lanes["open_slot"]
         self._kept_count = self._store.tally["kept"]
         self._lookback = config.lookback
+        # Before a lane needs more slots than this, it evicts episodes and takes theirs.
+        self._most_slots = (config.env_capacity + 1) * (config.lookback + 1)
+        parts = {"obs": config.obs, "action": config.action, "extras": config.extras}
+        self._row_layout = list(leaves(parts)), config.lookback
 
     def __len__(self) -> int:
         with self._lock:
             return int(self._kept_count)
+
+    def extend(self, episode: Episode, env: int = 0, *, close: bool = True) -> None:
+        """Append an episode to one env, with new ids. An open one closes first.
+
+        With `close=False`, an episode without a final flag stays open, and `add` continues it.
+        """
+        if not self._extend_as_it_is(episode, env, close):
+            super().extend(episode, env, close=close)
+
+    def _extend_as_it_is(self, episode: Episode, env: int, close: bool) -> bool:
+        """Append an episode that needs no conversion, and return whether this was one."""
+        if type(episode) is not Episode or type(env) is not int or type(episode.t_start) is not int:
+            return False
+        terminated, truncated = episode.terminated, episode.truncated
+        if not (type(terminated) is type(truncated) is type(close) is bool):
+            return False
+        if episode.t_start or episode.extras is None or not 0 <= env < self.config.num_envs:
+            return False
+        try:
+            parts = episode.observations, episode.actions, episode.extras, episode.rewards
+            columns = self._steps.flatten(*parts)
+        except KeyError:
+            return False
+        with self._lock:
+            write = writing.write_episode.run
+            return bool(write(self._store, env, columns, terminated, truncated, close))
+
+    def update(self, other: BaseBuffer) -> None:
+        """Append the steps of `other`, oldest first. Its env `i` goes to `i % num_envs`."""
+        if other is self or getattr(other, "_row_layout", None) != self._row_layout:
+            return super().update(other)
+        # Rows of one layout are copied whole, and need no detour through columns.
+        assert isinstance(other, StoreOwner)
+        source, num_envs = other._store, self.config.num_envs
+        first, second = sorted((self, other), key=id)  # As in the base class, against deadlock.
+        with first._lock, second._lock:
+            needed = int(source.tally["unused"]) + other.config.num_envs * self._lookback
+            reserve_slots(self._store, min(needed, num_envs * self._most_slots))
+            for env in range(other.config.num_envs):
+                writing.copy_lane.run(self._store, env % num_envs, source, env)
+            self._close(range(num_envs))
+        return None
 
     @classmethod
     def _bytes_needed(cls, config: BufferConfig) -> int:
@@ -51,7 +97,7 @@ class StoreOwner(BaseBuffer):
         mass = np.empty(count) if self.config.priority else _NO_MASSES
         starts, t_starts = np.empty(count, np.int64), np.empty(count, np.int64)
         outline = starts, t_starts, mass
-        episodes = spans.read_span.run(self._store, env, numbers.start, count, columns, outline)
+        episodes = reading.read_span.run(self._store, env, numbers.start, count, columns, outline)
         starts, t_starts = starts[:episodes].copy(), t_starts[:episodes].copy()
         return Span(
             action=steps.nest_action(columns),
@@ -69,7 +115,7 @@ class StoreOwner(BaseBuffer):
     def _first_frames(self, env: int, number: int, starts: Array, t_starts: Array) -> Tree:
         count = len(starts) + int(np.minimum(t_starts, self._lookback).sum())
         frames = self._steps.for_frames(count)
-        spans.read_first_frames.run(self._store, env, number, (starts, t_starts), frames)
+        reading.read_first_frames.run(self._store, env, number, (starts, t_starts), frames)
         return self._steps.nest_frames(frames)
 
     def _write(self, env: int, span: Span) -> None:
@@ -83,10 +129,8 @@ class StoreOwner(BaseBuffer):
         self, env: int, count: int, columns: object, first_frames: Tree, outline: object
     ) -> None:
         frames = contiguous(self._steps.flat_frames(first_frames))
-        # Past this many, the span's own episodes are evicted and give their slots back.
-        most = (self.config.env_capacity + 1) * (self._lookback + 1)
-        reserve_slots(self._store, min(len(frames[0]), most))
-        spans.write_span.run(self._store, env, count, columns, frames, outline)
+        reserve_slots(self._store, min(len(frames[0]), self._most_slots))
+        writing.write_span.run(self._store, env, count, columns, frames, outline)
 
     def _close(self, envs: Sequence[int]) -> None:
         for env in envs:
@@ -137,12 +181,12 @@ class StoreOwner(BaseBuffer):
     def _episode(self, env: int, number: int) -> Episode | None:
         """A copy of the kept steps of the env's episode with this number, if it has any."""
         store, steps = self._store, self._steps
-        first, length, t_start, terminated, truncated = spans.find_episode.run(store, env, number)
+        first, length, t_start, terminated, truncated = reading.find_episode.run(store, env, number)
         if length == 0:
             return None
         columns, earlier = steps.for_episode(length), min(t_start, self._lookback)
         earlier_frames = steps.for_frames(earlier) if earlier else None
-        spans.read_episode.run(store, env, first, columns, earlier, earlier_frames)
+        reading.read_episode.run(store, env, first, columns, earlier, earlier_frames)
         return Episode(
             id=1 + number * self.config.num_envs + env,
             env=env,

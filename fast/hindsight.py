@@ -9,10 +9,11 @@ from replayspec.fast.compiling import Kernel
 from replayspec.fast.drawing import Picks, fraction
 from replayspec.fast.gathering import FIRST_LEAF, Columns, gather
 from replayspec.fast.memory import copy, prefetch
-from replayspec.fast.objects import bytes_of, item
+from replayspec.fast.objects import Vector, bytes_of, item
 from replayspec.fast.store import STRATEGIES, Flags, Integers, Singles, Store, record
 from replayspec.refimpl.goals import GoalFunctions
 from replayspec.spec.errors import InputError
+from replayspec.spec.fields import Field
 from replayspec.spec.tree import Array
 
 _FUTURE, _FINAL = STRATEGIES.index("future"), STRATEGIES.index("final")
@@ -29,7 +30,7 @@ class Plan(NamedTuple):
     """What happens to each row of a batch. It starts as `Limits`, and the new goals follow."""
 
     steps: Integers
-    choices: Annotated[Array, _Choice[::1]]
+    choices: Annotated[Array, Vector(_Choice)]
 
 
 _GOALS = len(Plan._fields)
@@ -42,16 +43,16 @@ class Verdicts(NamedTuple):
     successes: Flags
 
 
-def gather_relabelled(store: Store, columns: Any, functions: GoalFunctions) -> None:
+def gather_relabelled(store: Store, columns: Any, goal: Field, functions: GoalFunctions) -> None:
     """Like `gather`, but give some rows a new goal, and the rewards and ending that follow."""
     count = len(columns[0])
-    goals = np.empty_like(columns[FIRST_LEAF + store.settings["desired"]])
+    goals = np.empty((count, *goal.shape), goal.dtype)
     plan = (np.empty(count, np.int64), np.empty(count, _CHOICE), goals)
     pair_count = _choose.run(store, columns, plan)
     if pair_count == 0:
         gather.run(store, columns, plan)
         return
-    shape = (pair_count, *goals.shape[1:])
+    shape = (pair_count, *goal.shape)
     pairs = np.empty(shape, goals.dtype), np.empty(shape, goals.dtype)
     _pair.run(store, columns, plan, pairs)
     rewards, successes = functions.evaluate(*pairs)

@@ -9,13 +9,17 @@ from replayspec.spec.tree import Array
 
 
 @inlined
-def row_of(store: Store, env: int, number: int) -> Any:
-    """The offset in `rows` of a step that is still in the ring, or of the next one."""
-    settings = store.settings
+def place_of(store: Store, env: int, number: int) -> Any:
+    """Where in its ring a step is that is still there, or the next one."""
     place = number - store.lanes[env].lap
-    if place < 0:
-        place += settings.ring
-    return (1 + env * settings.ring + place) * settings.row_bytes
+    return place + (store.settings.ring & place >> 63)  # A branch would be a coin toss.
+
+
+@inlined
+def row_of(store: Store, env: int, number: int) -> Any:
+    """The offset of that step in `rows`."""
+    settings = store.settings
+    return (1 + env * settings.ring + place_of(store, env, number)) * settings.row_bytes
 
 
 @inlined
@@ -105,17 +109,24 @@ def begin_episode(store: Store, env: int, slot: int, t_first: int) -> None:
 
 
 @inlined
-def keep_row(store: Store, env: int, row: int) -> None:
-    """Make the lane's next row, which is filled in, a step of the open episode."""
+def keep_rows(store: Store, env: int, row: int, count: int) -> None:
+    """Make the lane's next rows, which are adjacent and filled in, steps of the open episode."""
     settings, lane, rows = store.settings, store.lanes[env], store.rows
-    store_int32(rows, row + SLOT_AT, lane.open_slot)
-    lane.added += 1
-    store.episodes[lane.open_slot].stop = lane.added
+    slot, last = lane.open_slot, row + (count - 1) * settings.row_bytes
+    for step in range(count):
+        store_int32(rows, row + step * settings.row_bytes + SLOT_AT, slot)
+    lane.added += count
+    store.episodes[slot].stop = lane.added
     if lane.added - lane.lap == settings.ring:
         lane.lap = lane.added
-    if lane.added - lane.oldest > settings.env_capacity:
-        lane.oldest += 1
-    else:
-        store.tally.kept += 1
-    if rows[row + TERMINATED_AT] or rows[row + TRUNCATED_AT]:
+    evicted = max(0, lane.added - lane.oldest - settings.env_capacity)
+    lane.oldest += evicted
+    store.tally.kept += count - evicted
+    if rows[last + TERMINATED_AT] or rows[last + TRUNCATED_AT]:
         lane.open_slot = NO_SLOT
+
+
+@inlined
+def adjacent_rows(store: Store, env: int, number: int, wanted: int) -> Any:
+    """How many of the wanted rows from step `number` on come before the ring's end."""
+    return min(wanted, store.settings.ring - place_of(store, env, number))

@@ -27,6 +27,26 @@ def copy(context: Any, builder: Any, target: Any, to: Any, source: Any, at: Any,
     cgutils.raw_memcpy(builder, *places, n, 1)
 
 
+@primitive(types.none)
+def copy_inline(
+    context: Any, builder: Any, target: Any, to: Any, source: Any, at: Any, n: Any
+) -> None:
+    """`copy` for hot loops. Up to 255 bytes take two moves, which may overlap, and no call."""
+    places = _place(context, builder, target, to, n), _place(context, builder, source, at, n)
+    done = builder.append_basic_block()
+    for width in (256, 128, 64, 32, 16, 8, 4, 2, 1):
+        with builder.if_then(builder.icmp_unsigned(">=", n, _WORD(width))):
+            if width == 256:
+                cgutils.raw_memcpy(builder, *places, n, 1)
+            else:
+                for offset in (_WORD(0), builder.sub(n, _WORD(width))):
+                    ends = [builder.gep(place, [offset]) for place in places]
+                    cgutils.raw_memcpy(builder, *ends, _WORD(width), 1)
+            builder.branch(done)
+    builder.branch(done)
+    builder.position_at_end(done)
+
+
 @primitive(types.boolean)
 def same(context: Any, builder: Any, first: Any, at: Any, second: Any, other: Any, n: Any) -> Any:
     """Whether `first[at : at + n]` equals `second[other : other + n]`."""
@@ -36,13 +56,26 @@ def same(context: Any, builder: Any, first: Any, at: Any, second: Any, other: An
     return builder.icmp_signed("==", builder.call(compare, [*places, n]), _INT(0))
 
 
-@primitive(types.none)
-def prefetch(_: Any, builder: Any, array: Any, index: Any) -> None:
-    """Start loading `array[index]` into the cache. It is only a hint, so any index is safe."""
-    kind = ir.FunctionType(ir.VoidType(), [_POINTER, _INT, _INT, _INT])
-    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    place = builder.bitcast(builder.gep(array.data, [index]), _POINTER)
-    builder.call(hint, [place, _INT(0), _INT(3), _INT(1)])  # To read, into all levels, as data.
+@primitive(types.UniTuple(types.int64, 2))
+def divide(_: Any, builder: Any, number: Any, divisor: Any) -> Any:
+    """`divmod`, without the corrections that negative numbers need."""
+    results = [builder.udiv(number, divisor), builder.urem(number, divisor)]
+    return cgutils.pack_array(builder, results)
+
+
+def _prefetcher(locality: int) -> Callable[..., Any]:
+    """`prefetch(array, index)` starts loading an item. It is only a hint, so any index is safe."""
+
+    def prefetch(_: Any, builder: Any, array: Any, index: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [_POINTER, _INT, _INT, _INT])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        place = builder.bitcast(builder.gep(array.data, [index]), _POINTER)
+        builder.call(hint, [place, _INT(0), _INT(locality), _INT(1)])  # To read, as data.
+
+    return primitive(types.none)(prefetch)
+
+
+prefetch, prefetch_far = _prefetcher(3), _prefetcher(2)  # Into the first cache, or the second.
 
 
 def _accessors(number: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:

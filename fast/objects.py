@@ -6,6 +6,7 @@ ordinary numba arrays with their true lengths, so bounds checking covers them.
 """
 
 import ctypes
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any, get_type_hints
@@ -22,7 +23,7 @@ extending: Any = _extending
 cgutils: Any = _cgutils
 types: Any = _types
 
-BYTES = types.uint8[::1]
+ANY_SHAPE = "any shape"
 _CHAR, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _POINTER = _CHAR.as_pointer()
 _HEAD: Any = [("head", ctypes.c_char * (object.__basicsize__ - 8)), ("type", ctypes.c_void_p)]
@@ -65,25 +66,56 @@ class Handle(types.Opaque):  # type: ignore[misc]
 class ArrayTuple(Handle):
     """A tuple that starts as this `NamedTuple` does, whose fields annotate their numba types.
 
-    An array is read flat, whatever its shape. A record stands for a structured array of one item.
+    An array has one axis, or is also annotated `ANY_SHAPE` and read flat. A record, or `Constants`,
+    stands for a structured array of one item.
     """
 
     def __init__(self, layout: type) -> None:
         hints = get_type_hints(layout, include_extras=True)
         self.members = {name: hint.__metadata__[0] for name, hint in hints.items()}
+        self.grids = {name for name, hint in hints.items() if ANY_SHAPE in hint.__metadata__}
         super().__init__(layout.__name__)
 
 
-OBJECT = Handle("object")
+class Constants(Handle):
+    """A record that kernels only read, so that the compiler may keep its members in registers."""
 
-for _handle in (Handle, ArrayTuple):
+    def __init__(self, record: Any) -> None:
+        self.record = record
+        self.members = {name: record.typeof(name) for name in record.fields}
+        super().__init__(f"constant {record}")
+
+
+class Vector(types.Array):  # type: ignore[misc]
+    """A contiguous array with one axis. It has no negative indices, which triple an access."""
+
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(dtype, 1, "C", name=f"vector({dtype})")
+
+
+OBJECT, BYTES, INTEGERS = Handle("object"), Vector(types.uint8), Vector(types.int64)
+
+
+def _index_unsigned(operation: Any, context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    vector, index_type, *rest = signature.args
+    index = context.cast(builder, values[1], index_type, types.int64)
+    plain = signature.return_type(vector.copy(), types.uint64, *rest)
+    return context.get_function(operation, plain)(builder, [values[0], index, *values[2:]])
+
+
+extending.register_model(Vector)(extending.models.ArrayModel)
+for _operation, _value in ((operator.getitem, ()), (operator.setitem, (types.Any,))):
+    _lower = extending.lower_builtin(_operation, Vector, types.Integer, *_value)
+    _lower(partial(_index_unsigned, _operation))
+
+for _handle in (Handle, ArrayTuple, Constants):
     extending.register_model(_handle)(extending.models.OpaqueModel)
     extending.unbox(_handle)(lambda _, pointer, __: extending.NativeValue(pointer))
 
 
 @extending.infer_getattr
 class _Members(AttributeTemplate):
-    key = ArrayTuple
+    key = Handle
 
     def generic_resolve(self, handle: ArrayTuple, name: str) -> Any:  # type: ignore[override]
         return handle.members.get(name)
@@ -92,13 +124,23 @@ class _Members(AttributeTemplate):
 def _member(context: Any, builder: Any, handle: ArrayTuple, pointer: Any, name: str) -> Any:
     array = _item(context, builder, pointer, _WORD(list(handle.members).index(name)))
     member = handle.members[name]
-    if isinstance(member, types.Record):
+    if not isinstance(member, types.Array):
         return _read(builder, array, _ArrayHeader.data.offset, context.get_value_type(member))
     data = _read(builder, array, _ArrayHeader.data.offset, _POINTER)
-    return _view(context, builder, member, data, _size(builder, array))
+    shape = _read(builder, array, _ArrayHeader.shape.offset, _POINTER)
+    length = _read(builder, shape, 0, _WORD)
+    if name in handle.grids:
+        length = _size(builder, array)
+    return _view(context, builder, member, data, length)
+
+
+def _constant(context: Any, builder: Any, handle: Constants, pointer: Any, name: str) -> Any:
+    kind = context.get_value_type(handle.members[name])
+    return _read(builder, pointer, handle.record.offset(name), kind)
 
 
 extending.lower_getattr_generic(ArrayTuple)(_member)
+extending.lower_getattr_generic(Constants)(_constant)
 
 
 def primitive(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -129,8 +171,11 @@ def _wrap(context: Any, builder: Any, argument: tuple[Any, Any]) -> Any:
 
 
 def _read(builder: Any, pointer: Any, offset: Any, kind: Any) -> Any:
+    """Load something that does not change while a kernel runs."""
     place = builder.gep(pointer, [_WORD(offset) if isinstance(offset, int) else offset])
-    return builder.load(builder.bitcast(place, kind.as_pointer()))
+    value = builder.load(builder.bitcast(place, kind.as_pointer()))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
 
 
 def _item(context: Any, builder: Any, items: Any, index: Any) -> Any:
@@ -182,7 +227,7 @@ def type_id(_: Any, builder: Any, value: Any) -> Any:
     return _read(builder, value, _ArrayHeader.type.offset, _WORD)
 
 
-@primitive(types.int64[::1])
+@primitive(INTEGERS)
 def shape_of(context: Any, builder: Any, array: Any) -> Any:
     """`array.shape`."""
     shape = _read(builder, array, _ArrayHeader.shape.offset, _POINTER)

@@ -1,8 +1,10 @@
 """The kernel of `update_priorities`."""
 
+import math
+
 from replayspec.fast import sumtree
 from replayspec.fast.compiling import Kernel, inlined
-from replayspec.fast.memory import load_int64, prefetch
+from replayspec.fast.memory import divide, load_int64, prefetch
 from replayspec.fast.objects import bytes_of, shape_of
 from replayspec.fast.staging import (
     FLOAT32,
@@ -17,7 +19,6 @@ from replayspec.spec.validation import MAX_PRIORITY
 
 UPDATED = -2
 _EVICTED, _UNKNOWN = -1, -2
-_PENDING = -1.0
 
 
 @Kernel
@@ -42,22 +43,21 @@ def update(store: Store, step_ids: object, values: object) -> int:
             return index
         prefetch(tree, leaf)
 
-    # Of duplicates only the last counts. So mark each leaf, then go backwards and set it once.
+    # Of duplicates only the last counts. So leaves first get minus their priority, then their mass.
     for index in range(count):
         leaf = _leaf(store, load_int64(ids, 8 * index))
         if leaf >= 0:
-            tree[leaf] = _PENDING
-    for index in range(count - 1, -1, -1):
-        leaf = _leaf(store, load_int64(ids, 8 * index))
-        if leaf >= 0 and tree[leaf] == _PENDING:
-            priority = abs(load_number(numbers, size * index, code)) + settings.epsilon
-            tally.largest_priority = max(tally.largest_priority, priority)
-            tree[leaf] = priority**settings.alpha
+            tree[leaf] = -(abs(load_number(numbers, size * index, code)) + settings.epsilon)
     for start in range(0, count, len(nodes)):
-        part = min(len(nodes), count - start)
-        for index in range(part):
-            nodes[index] = max(0, _leaf(store, load_int64(ids, 8 * (start + index))))
-        sumtree.refresh(store, part)
+        changed = 0
+        for index in range(start, min(start + len(nodes), count)):
+            leaf = _leaf(store, load_int64(ids, 8 * index))
+            if leaf >= 0 and math.copysign(1.0, tree[leaf]) < 0:
+                tally.largest_priority = max(tally.largest_priority, -tree[leaf])
+                tree[leaf] = abs(tree[leaf]) ** settings.alpha
+                nodes[changed] = leaf
+                changed += 1
+        sumtree.refresh(store, changed)
     return UPDATED
 
 
@@ -65,7 +65,7 @@ def update(store: Store, step_ids: object, values: object) -> int:
 def _leaf(store: Store, step_id: int) -> int:
     if step_id < 1:
         return _UNKNOWN
-    number, env = divmod(step_id - 1, store.settings.num_envs)
+    number, env = divide(step_id - 1, store.settings.num_envs)
     if number >= store.lanes[env].added:
         return _UNKNOWN
     return sumtree.leaf_of(store, env, number) if number >= store.lanes[env].oldest else _EVICTED

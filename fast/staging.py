@@ -43,7 +43,7 @@ def recognise(store: Store, value: object, field: Any, count: int) -> tuple[int,
     """The dtype's code and the memory of `count` values in the field's shape, or the code 0."""
     settings, kind, word = store.settings, type_id(value), store.word
     if kind == settings.array_type:
-        if _fits(shape_of(value), field, count):
+        if fits(shape_of(value), field, count):
             return array_code(value), bytes_of(value)
     elif count == 1 and field.ndim == 0:
         if kind == settings.bool_type or kind == settings.int_type:
@@ -58,7 +58,8 @@ def recognise(store: Store, value: object, field: Any, count: int) -> tuple[int,
 
 
 @inlined
-def _fits(shape: Array, field: Any, count: int) -> bool:
+def fits(shape: Array, field: Any, count: int) -> bool:
+    """Whether this is the shape of `count` values. A single one needs no leading axis."""
     leading = len(shape) - field.ndim
     if not (shape[0] == count if leading == 1 else leading == 0 and count == 1):
         return False

@@ -18,7 +18,7 @@ import numpy as np
 from numba.np.numpy_support import from_dtype
 
 from replayspec.fast.memory import CACHE_LINE
-from replayspec.fast.objects import BYTES, code_of, types
+from replayspec.fast.objects import BYTES, Constants, Vector, code_of, types
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.fields import Field
 from replayspec.spec.tree import Array, leaves
@@ -31,15 +31,15 @@ ZERO_ROW = 0
 NO_SLOT = 0
 BRANCHES = 8
 """The children of a node of the priority tree fill one cache line."""
-CHUNK = 32
-"""Rows are planned, then copied, this many at a time."""
+_CHUNK_ROWS, _CHUNK_BYTES = 64, 1 << 13
+"""Rows are gathered in chunks of at most this size, which stay in the cache between passes."""
 STRATEGIES = ("future", "final", "episode")
 
 Bytes = Annotated[Array, BYTES]
-Flags = Annotated[Array, types.boolean[::1]]
-Singles = Annotated[Array, types.float32[::1]]
-Doubles = Annotated[Array, types.float64[::1]]
-Integers = Annotated[Array, types.int64[::1]]
+Flags = Annotated[Array, Vector(types.boolean)]
+Singles = Annotated[Array, Vector(types.float32)]
+Doubles = Annotated[Array, Vector(types.float64)]
+Integers = Annotated[Array, Vector(types.int64)]
 
 
 def record(integers: str, floats: str = "", *others: Any) -> tuple[np.dtype[Any], Any]:
@@ -52,7 +52,7 @@ def record(integers: str, floats: str = "", *others: Any) -> tuple[np.dtype[Any]
 SETTINGS, _Settings = record(
     "num_envs env_capacity ring row_bytes frame_at frame_bytes frame_fields n_step lookback "
     "pads_zeros refuses_gaps drops_resets levels normalizes_batch strategy achieved desired "
-    "array_type int_type bool_type",
+    "chunk array_type int_type bool_type",
     "alpha epsilon probability",
 )
 TALLY, _Tally = record(
@@ -83,38 +83,43 @@ FIELD, _Field = record(
     "",
     ("shape", "i8", (16,)),
 )
+WINDOW, _Window = record(
+    "number row steps last_row "  # Of a picked step and its n-step window.
+    "plain"  # How many frames up to its `obs` lie in the rows just before, at even distances.
+)
 SCALAR, _Scalar = record("type code")
 
 
 class Store(NamedTuple):
     """A buffer's arrays. Only the two of the pool ever change size."""
 
-    settings: Annotated[Any, _Settings]
+    settings: Annotated[Any, Constants(_Settings)]
     tally: Annotated[Any, _Tally]
-    fields: Annotated[Any, _Field[::1]]
+    fields: Annotated[Any, Vector(_Field)]
     """One for each of `fields_of(config)`."""
-    lanes: Annotated[Array, _Lane[::1]]
+    lanes: Annotated[Array, Vector(_Lane)]
     rows: Bytes
-    episodes: Annotated[Array, _Episode[::1]]
+    episodes: Annotated[Array, Vector(_Episode)]
     """The pool's records, by slot."""
     first_frames: Bytes
     """The pool's frames, by slot."""
-    slots: Annotated[Array, types.int32[::1]]
+    slots: Annotated[Array, Vector(types.int32)]
     """For each env, a ring that gives an episode's slot by its number."""
     final_frames: Bytes
     """For each env, the frame that marks an expected reset-only row."""
     powers: Doubles
     """`gamma ** k`."""
-    generator: Annotated[Array, types.uint64[::1]]
+    generator: Annotated[Array, Vector(types.uint64)]
     tree: Doubles
     """See `sumtree.py`."""
     level_starts: Integers
-    scalars: Annotated[Array, _Scalar[::1]]
+    scalars: Annotated[Array, Vector(_Scalar)]
     """The scalar types whose value a kernel can read."""
     # The rest is scratch for one call.
     incoming: Bytes
     listed: Integers
     sources: Integers
+    windows: Annotated[Array, Vector(_Window)]
     nodes: Integers
     rests: Doubles
     word: Bytes
@@ -158,7 +163,8 @@ def new_store(config: BufferConfig) -> Store:
         scalars=np.array([(id(scalar), code_of(scalar)) for scalar in scalars], SCALAR),
         incoming=np.zeros(num_envs * frame_bytes, np.uint8),
         listed=np.zeros(num_envs, np.int64),
-        sources=np.zeros(CHUNK * (2 * config.lookback + 3), np.int64),
+        sources=np.zeros(_CHUNK_ROWS, np.int64),
+        windows=np.zeros(_CHUNK_ROWS, WINDOW),
         nodes=np.zeros(max(num_envs, 256), np.int64),
         rests=np.zeros(256),
         word=np.zeros(8, np.uint8),
@@ -218,6 +224,7 @@ def _settings(config: BufferConfig, fields: Array, levels: int) -> Array:
         "refuses_gaps": config.on_gap == "refuse",
         "drops_resets": config.autoreset == "next_step",
         "levels": levels,
+        "chunk": max(1, min(_CHUNK_ROWS, _CHUNK_BYTES // row_bytes)),
         "array_type": id(np.ndarray),
         "int_type": id(int),
         "bool_type": id(bool),

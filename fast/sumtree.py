@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 from replayspec.fast.compiling import compiled, inlined
-from replayspec.fast.memory import prefetch
+from replayspec.fast.memory import divide, prefetch
 from replayspec.fast.store import BRANCHES, Store
 from replayspec.spec.tree import Array
 
@@ -17,7 +17,7 @@ from replayspec.spec.tree import Array
 @inlined
 def leaf_of(store: Store, env: int, number: int) -> Any:
     """A kept step's leaf. Steps that are added together are neighbours."""
-    return number % store.settings.env_capacity * store.settings.num_envs + env
+    return divide(number, store.settings.env_capacity)[1] * store.settings.num_envs + env
 
 
 @inlined
@@ -47,25 +47,26 @@ def refresh(store: Store, count: int) -> None:
         minima_below = below + to_minima if level > 1 else below
         changed, previous = 0, -1
         for index in range(count):
-            node = nodes[index] // BRANCHES
+            node, _ = divide(nodes[index], BRANCHES)
             if node != previous:
-                tree[here + node] = _sum(tree[below + node * BRANCHES :])
-                tree[here + to_minima + node] = _smallest(tree[minima_below + node * BRANCHES :])
+                tree[here + node] = _sum(tree, below + node * BRANCHES)
+                tree[here + to_minima + node] = _smallest(tree, minima_below + node * BRANCHES)
                 nodes[changed] = previous = node
                 changed += 1
         count = changed
 
 
 @inlined
-def _sum(m: Array) -> Any:
-    return ((m[0] + m[1]) + (m[2] + m[3])) + ((m[4] + m[5]) + (m[6] + m[7]))
+def _sum(tree: Array, at: int) -> Any:
+    first_half = (tree[at] + tree[at + 1]) + (tree[at + 2] + tree[at + 3])
+    return first_half + ((tree[at + 4] + tree[at + 5]) + (tree[at + 6] + tree[at + 7]))
 
 
 @inlined
-def _smallest(masses: Array) -> Any:
+def _smallest(tree: Array, at: int) -> Any:
     smallest = math.inf
     for child in range(BRANCHES):
-        mass = masses[child] if masses[child] > 0 else math.inf
+        mass = tree[at + child] if tree[at + child] > 0 else math.inf
         smallest = mass if mass < smallest else smallest
     return smallest
 
@@ -80,13 +81,13 @@ def descend(store: Store, count: int) -> None:
         here, below = starts[level], starts[max(level - 1, 0)]
         for index in range(count):
             first = nodes[index] * BRANCHES
-            masses, rest = tree[here + first :], rests[index]
+            at, rest = here + first, rests[index]
             child, passed, running = 0, 0.0, 0.0
             for sibling in range(BRANCHES - 1):
-                running += masses[sibling]
+                running += tree[at + sibling]
                 child += running <= rest
                 passed = running if running <= rest else passed
-            while masses[child] == 0 and child > 0:  # Rounding led past the last mass.
+            while tree[at + child] == 0 and child > 0:  # Rounding led past the last mass.
                 child -= 1
                 passed = 0.0
             nodes[index], rests[index] = first + child, rest - passed

@@ -1,4 +1,4 @@
-"""Kernels that copy runs of one lane's steps in and out: for episodes, merging and checkpoints.
+"""Kernels that copy runs of one lane's steps out: as episodes, or as spans.
 
 Their columns are tuples of contiguous arrays, in the order of `fields`.
 """
@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from replayspec.fast import lanes, sumtree
 from replayspec.fast.compiling import Kernel, compiled
-from replayspec.fast.memory import copy
+from replayspec.fast.memory import CACHE_LINE, copy, copy_inline, prefetch
 from replayspec.fast.objects import bytes_of, item
-from replayspec.fast.store import NO_SLOT, TERMINATED_AT, TRUNCATED_AT, Doubles, Integers, Store
+from replayspec.fast.store import TERMINATED_AT, TRUNCATED_AT, Doubles, Integers, Store
 
-_BLOCK_BYTES = 1 << 14
-"""Rows are turned into columns, and back, in blocks that stay in the fastest cache."""
+_BLOCK_BYTES = 1 << 11
+"""Rows are turned into columns, and back, in blocks of about this size."""
 
 
 class Outline(NamedTuple):
@@ -23,67 +23,15 @@ class Outline(NamedTuple):
     mass: Doubles
 
 
-@Kernel
-def write_span(
-    store: Store, env: int, count: int, columns: object, first_frames: object, outline: Outline
-) -> None:
-    """Append `count` steps. Slots for the first frames are reserved."""
-    settings, starts, fields = store.settings, outline.starts, store.fields
-    first_number, done, frame = store.lanes[env].added, 0, 0
-    for episode in range(len(starts) + 1):
-        stop = starts[episode] if episode < len(starts) else count
-        _write_steps(store, env, columns, done, stop)
-        if episode == len(starts):
-            break
-        done, slot, t_start = stop, NO_SLOT, outline.t_starts[episode]
-        lanes.release_slots(store, env)
-        for _ in range(min(t_start, settings.lookback) + 1):
-            slot = lanes.take_slot(store, slot)
-            for leaf in range(settings.frame_fields):
-                nbytes = fields[leaf].nbytes
-                to = slot * settings.frame_bytes + fields[leaf].offset
-                source = bytes_of(item(first_frames, leaf))
-                copy(store.first_frames, to, source, frame * nbytes, nbytes)
-            frame += 1
-        lanes.begin_episode(store, env, slot, t_start)
-    if settings.levels:
-        _write_masses(store, env, first_number, count, outline.mass)
-
-
 @compiled
-def _block(store: Store, env: int, number: int, wanted: int) -> Any:
-    """How many of the wanted rows from step `number` on are adjacent, and make one block."""
-    settings = store.settings
-    to_ring_end = settings.ring - (number - store.lanes[env].lap) % settings.ring
-    return min(wanted, to_ring_end, 1 + _BLOCK_BYTES // settings.row_bytes)
-
-
-@compiled
-def _write_steps(store: Store, env: int, columns: object, start: int, stop: int) -> None:
-    settings, lane, fields, rows = store.settings, store.lanes[env], store.fields, store.rows
-    row_bytes = settings.row_bytes
-    while start < stop:
-        count = _block(store, env, lane.added, stop - start)
-        row = lanes.row_of(store, env, lane.added)
-        for leaf in range(len(fields)):
-            column, nbytes = bytes_of(item(columns, leaf)), fields[leaf].nbytes
-            to = row + fields[leaf].offset + (leaf < settings.frame_fields) * settings.frame_at
-            for step in range(count):
-                copy(rows, to + step * row_bytes, column, (start + step) * nbytes, nbytes)
-        for step in range(count):
-            lanes.keep_row(store, env, row + step * row_bytes)
-        start += count
-
-
-@compiled
-def _write_masses(store: Store, env: int, first_number: int, count: int, masses: Doubles) -> None:
-    nodes, new_mass = store.nodes, store.tally.largest_priority**store.settings.alpha
-    for start in range(max(0, count - store.settings.env_capacity), count, len(nodes)):
-        part = min(len(nodes), count - start)
-        for index in range(part):
-            nodes[index] = leaf = sumtree.leaf_of(store, env, first_number + start + index)
-            store.tree[leaf] = masses[start + index] if len(masses) else new_mass
-        sumtree.refresh(store, part)
+def next_block(store: Store, env: int, number: int, wanted: int) -> Any:
+    """How many of the wanted rows from step `number` on make a block. Later ones are prefetched."""
+    count = lanes.adjacent_rows(store, env, number, wanted)
+    count = min(count, 1 + _BLOCK_BYTES // store.settings.row_bytes)
+    later = lanes.row_of(store, env, number) + 2 * _BLOCK_BYTES
+    for offset in range(0, min(count * store.settings.row_bytes, 2 * _BLOCK_BYTES), CACHE_LINE):
+        prefetch(store.rows, later + offset)
+    return count
 
 
 @compiled
@@ -94,7 +42,7 @@ def _read_steps(
     settings, fields, rows = store.settings, store.fields, store.rows
     row_bytes, start = settings.row_bytes, 0
     while start < count:
-        part = _block(store, env, number + start, count - start)
+        part = next_block(store, env, number + start, count - start)
         row = lanes.row_of(store, env, number + start)
         for leaf in range(width):
             column, nbytes = bytes_of(item(columns, leaf)), fields[leaf].nbytes
@@ -102,7 +50,7 @@ def _read_steps(
             at = row + fields[leaf].offset + is_frame * settings.frame_at
             to = (start + is_frame * skip) * nbytes
             for step in range(part):
-                copy(column, to + step * nbytes, rows, at + step * row_bytes, nbytes)
+                copy_inline(column, to + step * nbytes, rows, at + step * row_bytes, nbytes)
         start += part
 
 

@@ -1,0 +1,146 @@
+"""Kernels that append runs of steps to a lane: a span, an episode, or another store's lane.
+
+Their columns are tuples of contiguous arrays, in the order of `fields`.
+"""
+
+import math
+from typing import Any
+
+from replayspec.fast import lanes, sumtree
+from replayspec.fast.compiling import Kernel, compiled
+from replayspec.fast.memory import copy, copy_inline, load_float32
+from replayspec.fast.objects import bytes_of, item, shape_of
+from replayspec.fast.reading import Outline, next_block
+from replayspec.fast.staging import code_if_array, fits
+from replayspec.fast.store import NO_SLOT, TERMINATED_AT, TRUNCATED_AT, Store
+
+_COPY_BYTES = 1 << 17
+"""Rows go from store to store in pieces that are still in the cache when their slots are set."""
+
+
+@Kernel
+def write_span(
+    store: Store, env: int, count: int, columns: object, first_frames: object, outline: Outline
+) -> None:
+    """Append `count` steps. Slots for the first frames are reserved."""
+    starts, first_number, done, frame = outline.starts, store.lanes[env].added, 0, 0
+    for episode in range(len(starts) + 1):
+        stop = starts[episode] if episode < len(starts) else count
+        _write_steps(store, env, columns, done, stop, 0)
+        if episode < len(starts):
+            frame = _begin(store, env, outline.t_starts[episode], first_frames, frame)
+        done = stop
+    _set_masses(store, env, first_number, outline.mass, len(outline.mass) > 0)
+
+
+@Kernel
+def write_episode(
+    store: Store, env: int, columns: object, terminated: int, truncated: int, close: int
+) -> bool:
+    """Append an episode from `t` 0, if its arrays are exactly right and a slot is free.
+
+    Its columns hold one more frame than steps, and no flags. Returns whether it was appended.
+    """
+    fields, lane = store.fields, store.lanes[env]
+    rewards = item(columns, len(fields) - 3)
+    if not code_if_array(store, rewards) or len(shape_of(rewards)) != 1:
+        return False
+    count, first_number = shape_of(rewards)[0], lane.added
+    is_right = count > 0 and store.tally.free_slots > 0
+    for leaf in range(len(fields) - 2):
+        column, field = item(columns, leaf), fields[leaf]
+        if code_if_array(store, column) != field.code or len(shape_of(column)) == field.ndim:
+            return False
+        is_right &= fits(shape_of(column), field, count + (leaf < store.settings.frame_fields))
+    for step in range(count):
+        is_right &= math.isfinite(load_float32(bytes_of(rewards), 4 * step))
+    if not is_right:
+        return False
+    _begin(store, env, 0, columns, 0)
+    _write_steps(store, env, columns, 0, count, 1)
+    last = lanes.row_of(store, env, lane.added - 1)
+    store.rows[last + TERMINATED_AT], store.rows[last + TRUNCATED_AT] = terminated, truncated
+    if terminated or truncated or close:
+        lane.open_slot = NO_SLOT
+    _set_masses(store, env, first_number, store.rests, False)
+    return True
+
+
+@Kernel
+def copy_lane(store: Store, env: int, source: Store, source_env: int) -> None:
+    """Append the kept steps of a lane whose rows and stacks are like ours. Slots are reserved."""
+    settings, lane, theirs = store.settings, store.lanes[env], source.lanes[source_env]
+    size, row_bytes = settings.frame_bytes, settings.row_bytes
+    first_number, number = lane.added, theirs.oldest
+    while number < theirs.added:
+        episode = lanes.episode_at(source, lanes.row_of(source, source_env, number))
+        t_start, slot = episode.t_first + number - episode.first, NO_SLOT
+        lanes.release_slots(store, env)
+        for back in range(min(t_start, settings.lookback), -1, -1):
+            frame = lanes.frame_before(source, source_env, episode, number - back)
+            frames, at = lanes.frame_memory(source, frame)
+            slot = lanes.take_slot(store, slot)
+            copy(store.first_frames, slot * size, frames, at, size)
+        lanes.begin_episode(store, env, slot, t_start)
+        while number < episode.stop:
+            count = min(episode.stop - number, 1 + _COPY_BYTES // row_bytes)
+            count = lanes.adjacent_rows(source, source_env, number, count)
+            count = lanes.adjacent_rows(store, env, lane.added, count)
+            to, at = lanes.row_of(store, env, lane.added), lanes.row_of(source, source_env, number)
+            copy(store.rows, to, source.rows, at, count * row_bytes)
+            lanes.keep_rows(store, env, to, count)
+            number += count
+    _set_masses(store, env, first_number, store.rests, False)
+
+
+@compiled
+def _begin(store: Store, env: int, t_start: int, frames: object, first: int) -> Any:
+    """Begin an episode with the frames from item `first` on. Returns the next item."""
+    settings, fields, slot = store.settings, store.fields, NO_SLOT
+    stop = first + min(t_start, settings.lookback) + 1
+    lanes.release_slots(store, env)
+    for frame in range(first, stop):
+        slot = lanes.take_slot(store, slot)
+        for leaf in range(settings.frame_fields):
+            to, nbytes = slot * settings.frame_bytes + fields[leaf].offset, fields[leaf].nbytes
+            copy(store.first_frames, to, bytes_of(item(frames, leaf)), frame * nbytes, nbytes)
+    lanes.begin_episode(store, env, slot, t_start)
+    return stop
+
+
+@compiled
+def _write_steps(
+    store: Store, env: int, columns: object, start: int, stop: int, is_episode: int
+) -> None:
+    settings, lane, fields, rows = store.settings, store.lanes[env], store.fields, store.rows
+    row_bytes = settings.row_bytes
+    while start < stop:
+        count = next_block(store, env, lane.added, stop - start)
+        row = lanes.row_of(store, env, lane.added)
+        for leaf in range(len(fields) - 2 * is_episode):
+            column, nbytes = bytes_of(item(columns, leaf)), fields[leaf].nbytes
+            is_frame = leaf < settings.frame_fields
+            to = row + fields[leaf].offset + is_frame * settings.frame_at
+            at = (start + is_frame * is_episode) * nbytes
+            for step in range(count):
+                copy_inline(rows, to + step * row_bytes, column, at + step * nbytes, nbytes)
+        for step in range(count * is_episode):
+            at = row + step * row_bytes
+            rows[at + TERMINATED_AT] = rows[at + TRUNCATED_AT] = 0
+        lanes.keep_rows(store, env, row, count)
+        start += count
+
+
+@compiled
+def _set_masses(store: Store, env: int, first_number: int, masses: Any, given: bool) -> None:
+    """Give the steps from `first_number` on the `masses` if `given`, or else a new step's."""
+    if not store.settings.levels:
+        return
+    lane, nodes = store.lanes[env], store.nodes
+    new_mass = store.tally.largest_priority**store.settings.alpha
+    for start in range(max(first_number, lane.oldest), lane.added, len(nodes)):
+        count = min(len(nodes), lane.added - start)
+        for index in range(count):
+            nodes[index] = leaf = sumtree.leaf_of(store, env, start + index)
+            store.tree[leaf] = masses[start + index - first_number] if given else new_mass
+        sumtree.refresh(store, count)
