@@ -53,6 +53,7 @@ def _fixed(profile: Profile) -> list[Session]:
         again = _collect(n_step=9, reset_before_collect=True)
         add(mode, reset, few, many, few, again, reset, few)
         add(mode, reset, _collect(n_episode=2), few, _collect(n_episode=4))
+        add(mode, reset, _collect(n_episode=7))
         add(mode, reset, many, reuse=mode != "single")
         add(mode, reset, many, infos=True)
         add(mode, reset, many, few, stack="zeros", stacked_env=True)

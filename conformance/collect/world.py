@@ -151,7 +151,7 @@ class ToyEnv(gymnasium.Env[Any, Any]):
         self._world.closed.add(self._place.env)
 
 
-class DenseFinals(VectorWrapper):  # type: ignore[type-arg]  # Not generic in Gymnasium 1.1.
+class DenseFinals(VectorWrapper):
     """Gives `final_obs` as ALE does: one array, with zeros for the other envs, and no mask."""
 
     def step(self, actions: Any) -> tuple[Array, Any, Any, Any, dict[str, Any]]:
