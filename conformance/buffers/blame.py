@@ -34,6 +34,8 @@ _EVENTS: dict[str, dict[str, str]] = {
     },
     "save": {"SAVE-completes": _SAME, "*": "SAVE-leaves-original"},
     "source": {_OWN_CAUSE: _SAME, "*": "UPDATE-source-unchanged"},
+    # One of the target's own steps outstays its turn only if too few copies came to push it out.
+    "own_step": {"STORE-eviction": "UPDATE-all-steps"},
     "update": {
         f"{_OWN_CAUSE} UPDATE-*": _SAME,
         "STACK-completes STACK-shape STACK-frames": "UPDATE-single-frames",

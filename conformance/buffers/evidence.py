@@ -102,9 +102,10 @@ class Evidence:
     ) -> None:
         ledger = self.ledger
         if cause not in self.docket.violations:
+            own = "update" in ledger.events and step is not None and not step.episode.copied
             self.docket.violations[cause] = Violation(
                 cause=cause,
-                rules=blame(symptom, ledger.events),
+                rules=blame(symptom, ledger.events | {"own_step"} if own else ledger.events),
                 message=message,
                 allowed=allowed,
                 actual=actual,

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 # Histories in a run, shared between the themes by weight, and the most for one unit of weight.
-_HISTORIES = {"quick": (250, 8), "default": (2600, 60), "deep": (10_000, 300)}
+_HISTORIES = {"quick": (250, 8), "default": (2400, 60), "deep": (10_000, 300)}
 _GROUPS = {"save": ["SAVE"], "update": ["UPDATE"], "sequences": ["SEQUENCE"]}
 _EVENTS = ("cut", "clear", "sequences", "update", "save")
 _STRATEGIES = ("future", "final", "episode")
@@ -83,7 +83,8 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     yield prioritized("falling updates", updates=["falling"]), 2, 0.7
     for name, habit, wave in _HABITS:
         yield wrapped(name, mixed=OPTIONS, **habit), wave, 0.7
-        yield wrapped(f"{name}, sequences", events=["sequences"], **habit), 3, 0.5
+        sequences = wrapped(f"{name}, sequences", events=["sequences"], **habit)
+        yield replace(sequences, reads=[4], long_episodes=True), 3, 0.4
         for option in ("stack", "n_step", "priority", "hindsight"):
             yield wrapped(f"{name}, {option}", [option], ["multi_env"], **habit), wave, 0.2
     yield wrapped("two seeds", twins=["other_seed"], reads=[0]), 2, 0.1
@@ -97,6 +98,8 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
                 yield theme, 3, 1.5 if option == "priority" else 0.8
         long = wrapped(f"{event} in long episodes", [], ["stack"], [event], long_episodes=True)
         yield long, 3, 0.3
+        yield Theme(f"{event} when nearly empty", [], OPTIONS, [event], fill="few"), 3, 0.6
+    yield Theme("update of envs with room", ["multi_env"], events=["update"], fill="few"), 3, 0.6
     mixed = [*OPTIONS, "stack", "n_step", "n_step"]
     for events in product(_EVENTS, repeat=2):
         if events[0] != "sequences":

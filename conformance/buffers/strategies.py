@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from replayspec.conformance.buffers.configs import draw_config
 from replayspec.conformance.buffers.history import Call, History
 from replayspec.conformance.buffers.ledger import LARGE
 from replayspec.conformance.buffers.theme import Theme
+from replayspec.conformance.findings import derive_seed
 from replayspec.conformance.subject import Scope
 from replayspec.spec.config import BufferConfig
 
@@ -41,6 +43,12 @@ def histories(draw: st.DrawFn, scope: Scope, theme: Theme) -> History:
     )
 
 
+@cache
+def _index(count: int) -> st.SearchStrategy[int]:
+    """Built once, since building a strategy takes longer than drawing from it."""
+    return st.sampled_from(range(count))
+
+
 @dataclass
 class _Script:
     """Draws the calls for one buffer."""
@@ -52,6 +60,7 @@ class _Script:
     steps_left: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self._trail = derive_seed(self.config.model_dump_json(), self.theme.name)
         self.features, self.room = self.scope.profile.features, self.config.env_capacity
         partial = "partial_add" in self.features and self.config.num_envs > 1
         self.partial = partial and (self.theme.fill == "filling" or self._pick(False, True))
@@ -65,7 +74,11 @@ class _Script:
             self.lengths = (99, 99, room + 1, 3)  # A cut does nothing to a finished episode.
 
     def _pick(self, *values: Any) -> Any:
-        return self.draw(st.sampled_from(values))
+        # Hypothesis makes many cases by changing one choice of the last. Letting each choice depend
+        # on all before it turns those near copies into new histories.
+        index = (self.draw(_index(len(values))) + self._trail) % len(values)
+        self._trail = derive_seed(self._trail, index)
+        return values[index]
 
     def draw_calls(self) -> Iterator[Call]:
         """Adds with reads and events between them, and a last read."""
@@ -103,6 +116,7 @@ class _Script:
     def _add_count(self) -> int:
         room = self.room
         counts = {
+            "few": (1, 2, 1),
             "filling": (room - 1, room - 1, room),
             "wrapped": (room + 2, room + 1, 2 * room + 1, 2 * room - 1 + 2 * (room < 2), 2 * room),
             "any": (room + 1, room, 2 * room, room + 2, 2 * room + 1, room - 1, 3 * room + 2, 0, 0),
@@ -110,7 +124,7 @@ class _Script:
         count = self._pick(*counts[self.theme.fill]) or self._place(3 * room) + 1
         if self.theme.interleaved:
             count *= self.config.num_envs
-        elif self.partial and self.theme.fill != "filling":
+        elif self.partial and self.theme.fill in ("any", "wrapped"):
             count += count // 2
         return int(min(count, LARGE // 2 // self.config.num_envs))
 

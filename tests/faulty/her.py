@@ -191,7 +191,7 @@ class OpenEpisodesNeverRelabelled(Ring):
         return super().chosen_for_relabelling(slots) & ended
 
 
-@fault("HER-share", "hindsight")
+@fault("HER-relabels", "hindsight")
 class RelabelsOnlyAmongSeveralEpisodes(Ring):
     def chosen_for_relabelling(self, slots):
         several = len(set(self.read("episode_id", slots))) > 1

@@ -130,7 +130,7 @@ class WidensImages(Ring):
         return column.astype(np.float32) if field.dtype == "uint8" else column
 
 
-@fault("STORE-dtypes")
+@fault("STORE-dtypes", "dict_obs")
 class WidensBooleans(Ring):
     def column(self, field):
         column = super().column(field)

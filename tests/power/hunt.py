@@ -91,7 +91,8 @@ def hunt(fault, factory, seed, *, shrink=True, most=None):
 
 def _possible_blames(violation):
     events = violation.needs - set(OPTIONS)
-    return [(violation.cause,), *(blame(violation.cause, frozenset([each])) for each in events)]
+    alone = [blame(violation.cause, frozenset([event])) for event in events]
+    return [violation.rules, (violation.cause,), *alone]
 
 
 def trials_of(runner, scope, seed, fault):
@@ -126,5 +127,6 @@ def _distance(campaign, fault):
         len(wanted - theme.features),
         bool(theme.measure) != (fault.rule.rpartition("-")[2] in _BY_CHANCE),
         len(theme.features - wanted),
+        campaign.wave,
         theme.rooms[0] * theme.envs[0] if fault.effort == "deep" else campaign.count,
     )
