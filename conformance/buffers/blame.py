@@ -70,6 +70,8 @@ _EVENTS: dict[str, dict[str, str]] = {
         "*": "SEQUENCE-rows",
     },
     "new_step": {"PRIORITY-weights PRIORITY-proportional": "PRIORITY-new-step"},
+    # The reward then says nothing of the window, so all that is sure to be wrong is `next_obs`.
+    "gamma_0": {"NSTEP-window": "NSTEP-next-obs"},
 }
 
 _METHOD_GROUPS = {

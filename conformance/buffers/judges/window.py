@@ -64,7 +64,10 @@ class Window:
         allowed, actual = f"frame {step.episode.name}{t}", ledger.frame_name(number)
         if number is None and self.row.data("obs", wrong[0]) != wrong[0].spell(step.number):
             return True  # The whole field is damaged, which has been judged.
-        if self._several and number is not None and not self._has_reward(t - step.t):
+        blind = ledger.config.gamma == 0
+        if self._several and number is not None and (blind or not self._has_reward(t - step.t)):
+            if blind:
+                ledger.note("gamma_0")
             message = f"The window of step {step} stops at the wrong step."
             evidence.fail(
                 "HER-termination" if success else "NSTEP-window", step, message, allowed, actual
