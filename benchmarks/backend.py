@@ -58,6 +58,11 @@ class Driver:
         backend, errors = self.backend, self.tape.errors(n)
         return lambda: backend.update_priorities(backend.sample(n)["step_id"], errors)
 
+    def hindsight_loop(self, n: int) -> Call:
+        """`add`, then `sample`, so that relabelling counts wherever it is done."""
+        add, sample = self.add(), self.sample(n)
+        return lambda: (add(), sample())
+
     def rainbow(self, n: int) -> Call:
         """`add`, then `replay`."""
         add, replay = self.add(), self.replay(n)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from replayspec.benchmarks.routes import LIBRARIES
+from replayspec.benchmarks.timing import figure
 from replayspec.benchmarks.workloads import WORKLOADS
 
 PEERS = [library for library in LIBRARIES if library not in ("ours", "bare")]
@@ -54,11 +55,6 @@ def _closest_peers(summary: dict[str, Any]) -> list[tuple[Any, str, dict[str, An
             peer = min(peers, key=lambda peer: _ratio(timings[peer]))
             rows.append((workload, LIBRARIES[peer][0], timings[peer]))
     return rows
-
-
-def figure(value: float) -> str:
-    """A measurement, with no more digits than it deserves."""
-    return f"{value:.2f}" if value < 1 else f"{value:.1f}" if value < 100 else f"{value:,.0f}"
 
 
 def markdown_table(header: list[str], rows: Iterable[list[str]]) -> str:

@@ -23,3 +23,8 @@ def seconds_per_call(call: Call, bursts: int = 9) -> float:
     """The median over some bursts of calls."""
     count = burst_length(call)
     return statistics.median(Timer(call).repeat(bursts, count)) / count
+
+
+def figure(value: float) -> str:
+    """A measurement, with no more digits than it deserves."""
+    return f"{value:.2f}" if value < 1 else f"{value:.1f}" if value < 100 else f"{value:,.0f}"

@@ -65,6 +65,7 @@ WORKLOADS = [
     Workload("priority_256", "Prioritized sample and update of 256", PRIORITIZED, "replay", 256, 4),
     Workload("n_step", "3-step sample of 256", VECTOR.replace(n_step=3), "sample_n_step", 256),
     Workload("hindsight", "HER sample of 256", GOALS, "sample_hindsight", 256, 8, 50),
+    Workload("hindsight_loop", "HER add and sample of 256", GOALS, "hindsight_loop", 256, 2, 50),
     Workload("atari", "Atari sample of 32", ATARI, "sample_stacks", 32, 1),
     Workload("rainbow", "Rainbow loop", RAINBOW, "rainbow", 32, 3),
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from cpprb import HindsightReplayBuffer, PrioritizedReplayBuffer, ReplayBuffer
 
 from replayspec.benchmarks.tape import Step, Tape, goal_reward
-from replayspec.benchmarks.workloads import Routes
+from replayspec.benchmarks.workloads import Call, Routes
 from replayspec.spec.tree import Array
 
 
@@ -94,8 +94,8 @@ def sample_stacks(tape: Tape, n: int) -> Routes:
     yield "ReplayBuffer(next_of, stack_compress)", lambda: compact.sample(n)
 
 
-def sample_hindsight(tape: Tape, n: int) -> Routes:
-    """It stores relabelled copies at each episode's end, which is not timed."""
+def _full_of_goals(tape: Tape) -> tuple[Any, Call]:
+    """A full buffer, and the call that adds an episode to it."""
     steps = tape.bulk(tape.length)
     obs, next_obs = (
         np.hstack([each["observation"], each["achieved_goal"]])
@@ -111,10 +111,26 @@ def sample_hindsight(tape: Tape, n: int) -> Routes:
         goal_shape=goal.shape,
         prioritized=False,
     )
-    while buffer.get_stored_size() < tape.config.capacity:
+
+    def add_episode() -> None:
         buffer.add(**fields)
         buffer.on_episode_end(goal)
+
+    while buffer.get_stored_size() < tape.config.capacity:
+        add_episode()
+    return buffer, add_episode
+
+
+def sample_hindsight(tape: Tape, n: int) -> Routes:
+    """A plain sample: it stores relabelled copies at each episode's end, which is not timed."""
+    buffer, _ = tape.once(_full_of_goals)
     yield "HindsightReplayBuffer", lambda: buffer.sample(n)
+
+
+def hindsight_loop(tape: Tape, n: int) -> Routes:
+    """It gets each episode in one call, as it cannot sample from an open one."""
+    (buffer, add_episode), ts = tape.once(_full_of_goals), cycle(range(tape.length))
+    yield "HindsightReplayBuffer", lambda: (next(ts) or add_episode(), buffer.sample(n))
 
 
 def rainbow(tape: Tape, n: int) -> Routes:

@@ -68,7 +68,7 @@ def sample_stacks(tape: Tape, n: int) -> Routes:
     yield "ReplayBuffer of stacks", lambda: buffer.sample(n)
 
 
-def sample_hindsight(tape: Tape, n: int) -> Routes:
+def _full_of_goals(tape: Tape) -> Any:
     """With a vectorised reward, and without infos."""
     first = tape.steps[0]
 
@@ -83,4 +83,16 @@ def sample_hindsight(tape: Tape, n: int) -> Routes:
     buffer = HerReplayBuffer(tape.config.capacity, *spaces, DummyVecEnv([Goals]), device="cpu")
     for step in _arguments(tape) * (tape.config.capacity // tape.length):
         buffer.add(*step)
+    return buffer
+
+
+def sample_hindsight(tape: Tape, n: int) -> Routes:
+    """It relabels on reading."""
+    buffer = tape.once(_full_of_goals)
     yield "HerReplayBuffer", lambda: buffer.sample(n)
+
+
+def hindsight_loop(tape: Tape, n: int) -> Routes:
+    """One step, then one sample."""
+    buffer, steps = tape.once(_full_of_goals), cycle(_arguments(tape))
+    yield "HerReplayBuffer", lambda: (buffer.add(*next(steps)), buffer.sample(n))

@@ -141,11 +141,22 @@ def sample_stacks(tape: Tape, n: int) -> Routes:
     yield "VectorReplayBuffer of stacks", lambda: plain.sample(n)
 
 
-def sample_hindsight(tape: Tape, n: int) -> Routes:
+def _full_of_goals(tape: Tape) -> Any:
     """With a horizon of one episode."""
     buffer = data.HERReplayBuffer(tape.config.capacity, goal_reward, tape.length, future_k=5)
-    _played(tape, buffer, [_batch(step)[0] for step in tape.steps])
+    return _played(tape, buffer, [_batch(step)[0] for step in tape.steps])
+
+
+def sample_hindsight(tape: Tape, n: int) -> Routes:
+    """It relabels in its storage, and restores that at the next call."""
+    buffer = tape.once(_full_of_goals)
     yield "HERReplayBuffer", lambda: buffer.sample(n)
+
+
+def hindsight_loop(tape: Tape, n: int) -> Routes:
+    """One step, then one sample."""
+    buffer, steps = tape.once(_full_of_goals), cycle([_batch(step)[0] for step in tape.steps])
+    yield "HERReplayBuffer", lambda: (buffer.add(next(steps)), buffer.sample(n))
 
 
 def rainbow(tape: Tape, n: int) -> Routes:

@@ -116,7 +116,7 @@ def sample_stacks(tape: Tape, n: int) -> Routes:
     yield "ReplayBuffer of stacks", lambda: buffer.sample(n)
 
 
-def sample_hindsight(tape: Tape, n: int) -> Routes:
+def _full_of_goals(tape: Tape) -> Any:
     """Filled with whole episodes."""
 
     def reward(rows: Any) -> Any:
@@ -124,5 +124,17 @@ def sample_hindsight(tape: Tape, n: int) -> Routes:
         return -(distances > 0.05).float()
 
     steps = tape.bulk(tape.length)
-    buffer = _filled(tape.config.capacity, steps, data.HERReplayBuffer, reward_fn=reward)
+    return _filled(tape.config.capacity, steps, data.HERReplayBuffer, reward_fn=reward)
+
+
+def sample_hindsight(tape: Tape, n: int) -> Routes:
+    """It relabels on reading."""
+    buffer = tape.once(_full_of_goals)
     yield "HERReplayBuffer", lambda: buffer.sample(n)
+
+
+def hindsight_loop(tape: Tape, n: int) -> Routes:
+    """It gets each episode in one call, so its cache of episode ends mostly stays valid."""
+    buffer, episode = tape.once(_full_of_goals), _tensors(tape.bulk(tape.length))
+    ts = cycle(range(tape.length))
+    yield "HERReplayBuffer", lambda: (next(ts) or buffer.extend(episode), buffer.sample(n))

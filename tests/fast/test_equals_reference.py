@@ -13,7 +13,7 @@ from replayspec.spec.tree import map_tree
 from tests.buffers.support import GOAL_OBS, PAIR, SCALAR, config, distance_reward, filled, plain
 
 BYTES = {"shape": [3], "dtype": "uint8"}
-WIDE = {"shape": [5, 61], "dtype": "int16"}
+WIDE = {"shape": [9, 61], "dtype": "int16"}
 NESTED = {"state": {"wide": WIDE, "flag": {"shape": [], "dtype": "bool"}}, "bytes": BYTES}
 SEEDS = st.integers(0, 2**16)
 

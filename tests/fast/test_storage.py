@@ -1,0 +1,48 @@
+"""Frames are stored once, whatever the episodes' lengths."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from replayspec import Buffer, ReferenceBuffer
+from tests.buffers.support import config, plain, walk
+
+FRAME = {"shape": [84, 84], "dtype": "uint8"}
+
+
+@pytest.mark.parametrize("length", [1, 7, 100])
+def test_a_frame_a_step_and_one_an_episode(length):
+    layout = config(capacity=2100, num_envs=3, obs=FRAME, stack={"size": 4}, priority={})
+    frames, zeros = np.zeros((3, 84, 84), np.uint8), np.zeros(3, int)
+    walk(Buffer(layout), 0, 1)  # Loading a kernel allocates too.
+    tracemalloc.start()
+    try:
+        buffer = Buffer(layout)
+        for t in range(2100):
+            buffer.add(frames, zeros, zeros, frames, zeros + ((t + 1) % length == 0), zeros)
+        used, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert used <= 1.05 * 2100 * (1 + 1 / length) * 84 * 84
+
+
+def test_slots_are_used_again():
+    source = walk(Buffer(config(capacity=4, stack={"size": 3})), 0, 9)
+    buffer = Buffer(config(capacity=20, stack={"size": 3}))
+    for _ in range(300):
+        buffer.update(source)
+        walk(buffer, 0, 1, terminated=True)
+    assert len(buffer._store.episodes) < 40
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 5, 9, 17, 33, 64, 65, 129, 255, 256, 1023, 1024, 1100])
+def test_every_way_of_copying(size):
+    field = {"shape": [size], "dtype": "uint8"}
+    layout = config(capacity=90, obs={"a": field, "b": field}, action=field, stack={"size": 2})
+    reads = []
+    for cls in (Buffer, ReferenceBuffer):
+        buffer = walk(walk(cls(layout), 0, 60, terminated=True), 7, 47)
+        buffer.extend(buffer.episodes()[-1])
+        reads.append(plain([buffer.get(np.arange(51, 141)), buffer.episodes()]))
+    assert reads[0] == reads[1]
