@@ -64,6 +64,8 @@ class Engine:
     learned: Exploration = field(default_factory=Exploration)
     _done: int = 0
     _total: int = 0
+    _usual_seconds: float = 0
+    """The slowest call of the first wave. A later one may be a hang that ended by luck."""
 
     def run(self) -> Exploration:
         """Smoke-test the target, replay its known failures, and run every campaign."""
@@ -78,6 +80,7 @@ class Engine:
                 self.learned.findings.append(finding)
         for _, wave in groupby(jobs, key=lambda job: job.campaign.wave):
             self._run_wave(list(wave))
+            self._usual_seconds = self._usual_seconds or self.runner.slowest
         return self.learned
 
     def _plan(self) -> list[_Job]:
@@ -175,7 +178,8 @@ class Engine:
 
     def _seconds(self, brief: bool) -> float:
         limit = self.scope.profile.call_seconds
-        return min(limit, max(0.5, 5 * self.runner.slowest)) if brief else limit
+        usual = self._usual_seconds or self.runner.slowest
+        return min(limit, max(0.2, 3 * usual)) if brief else limit
 
     def _report(self, activity: str) -> None:
         self.progress(activity, self._done, self._total)

@@ -86,7 +86,8 @@ class _Script:
         between: dict[int, list[str]] = {}
         for place, event in self._event_places(count):
             between.setdefault(place, []).append(event)
-        prioritized = self.config.priority is not None
+        # A fault in an earlier update would hide drift, since both show as wrong chances.
+        prioritized = self.config.priority is not None and not theme.churn
         for _ in range(self._pick(*theme.reads) + prioritized):
             between.setdefault(self._place(count), []).insert(0, "read")
         for place in range(count + 1):

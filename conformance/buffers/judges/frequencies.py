@@ -113,13 +113,13 @@ class Frequencies:
     def _judge_strata(self, cells: list[_Cell]) -> None:
         n = self._places.shape[1]
         for cell in cells if len(self._steps) <= _MAX_CELLS else ():
-            # A step's stretch of the total chance only partly covers at most two strata.
-            if (worst := np.abs(cell.hits.sum(axis=1) - n * cell.chance).max()) > 2.01:
+            # Whatever its chance, a step's stretch of the total only partly covers two strata.
+            counts = cell.hits.sum(axis=1)
+            if counts.max() - counts.min() > 2:
                 message = f"Batches of {n} are not stratified as declared: see {cell.name}."
-                allowed = f"within 2 of {n * cell.chance:.1f} rows"
-                self._evidence.fail(
-                    "SAMPLE-independent", cell.step, message, allowed, f"off by {worst:.1f}"
-                )
+                allowed = "counts that differ by at most 2"
+                actual = f"{counts.min()} to {counts.max()} rows"
+                self._evidence.fail("SAMPLE-independent", cell.step, message, allowed, actual)
             self._evidence.met("SAMPLE-independent")
 
     def _judge_hindsight(self) -> None:
