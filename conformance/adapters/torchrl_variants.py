@@ -1,0 +1,62 @@
+"""TorchRL's other ways to store and to slice."""
+
+from typing import Any
+
+from torchrl import data
+from torchrl.data.replay_buffers import Sequence
+from torchrl.envs import transforms
+
+from replayspec.conformance.adapters.flat import flattened
+from replayspec.conformance.adapters.torchrl import TorchRL
+from replayspec.spec.profile import Profile
+from replayspec.spec.tree import Array, Tree
+
+
+class TorchRLCompact(TorchRL):
+    """Without stored next observations, which `NextStateReconstructor` takes from the next row."""
+
+    profile = Profile(features={"multi_env", "dict_obs", "len"}, capacity_split="ceil")
+
+    def parts(self) -> dict[str, Any]:
+        """Each drawn step comes with its successor. Integer observations cannot be NaN."""
+        names = list(flattened({"obs": self.config.obs}))
+        rebuild = transforms.NextStateReconstructor(
+            names, traj_key="serial", step_count_key="t", fill_value=0
+        )
+        return {"sample_unit": Sequence(2), "transform": rebuild}
+
+    def successor(self, next_obs: Tree) -> dict[str, Array]:
+        """Nothing, as with a collector's `compact_obs`."""
+        return {}
+
+    def sample(self, n: int, beta: float | None = None) -> dict[str, Tree]:
+        """The first row of each pair."""
+        return self.rows(self.buffer.sample(n)[::2])
+
+
+class TorchRLSlices(TorchRL):
+    """With `SliceSampler`, which draws an episode first, and caches where episodes lie."""
+
+    profile = Profile(
+        features={"multi_env", "sequences", "clear", "save", "seed"},
+        capacity_split="ceil",
+        uniform_over="episodes",
+        sequence_padding="never",
+    )
+
+    def parts(self) -> dict[str, Any]:
+        """By default it would flag the end of every slice as truncated."""
+        flags = {"end_key": ("next", "done"), "truncated_key": None}
+        return {"sampler": data.SliceSampler(slice_len=1, cache_values=True, **flags)}
+
+    def sample(self, n: int, beta: float | None = None) -> dict[str, Tree]:
+        """Slices of one step."""
+        return self.rows(self._slices(n, 1)[:, 0])
+
+    def sample_sequences(self, n: int, length: int, burn_in: int = 0) -> dict[str, Tree]:
+        """The burn-in is the first part of a longer slice."""
+        return self.rows(self._slices(n, burn_in + length))
+
+    def _slices(self, n: int, length: int) -> Any:
+        self.buffer.sampler.slice_len = length
+        return self.buffer.sample(n * length).reshape(n, length)
