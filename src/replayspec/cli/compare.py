@@ -1,0 +1,42 @@
+"""`replayspec compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from replayspec.spec.errors import ConfigError
+
+
+def compare(
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="REPORT...", help="Files from `replayspec check --json`."),
+    ],
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    broken: Annotated[
+        bool, typer.Option("--broken", help="Show only the rules that some target breaks.")
+    ] = False,
+) -> None:
+    """Show reports side by side, with a row for each rule and a column for each target."""
+    from replayspec.conformance.report import Report
+    from replayspec.conformance.views.comparison import comparison_markdown, show_comparison
+
+    reports = []
+    for file in files:
+        try:
+            reports.append(report := Report.from_file(file))
+        except ConfigError as error:
+            raise ConfigError(f"{error}\nGive a report from `replayspec check --json`.") from None
+        if len({result.rule for result in report.results}) < len(report.results):
+            raise ConfigError(f"{file}: a rule has two results. Write the report again.")
+        if report.spec_version != reports[0].spec_version:
+            raise ConfigError(
+                f"{files[0]} is about spec {reports[0].spec_version}, and {file} about spec "
+                f"{report.spec_version}. Write both with one release of replayspec."
+            )
+    if markdown:
+        typer.echo(comparison_markdown(reports, broken=broken), nl=False)
+    else:
+        show_comparison(reports, Console(), broken=broken)
