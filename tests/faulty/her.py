@@ -234,3 +234,25 @@ class OneCoinForTheBatch(Ring):
 class OneFractionForAllGoals(Ring):
     def offsets(self, slots, low, high):
         return low + (self.rng.random() * (high - low + 1)).astype(np.int64)
+
+
+@fault("HER-same-episode", "hindsight")
+class WrappedEpisodeEndsWhereTheOldestDoes(Ring):
+    def goal_slots(self, slots):
+        goals = super().goal_slots(slots)
+        stale = (goals < slots) & (self.config.hindsight.strategy == "final")
+        return np.where(stale, self.oldest(slots // self.room), goals)
+
+
+@fault("HER-share", "hindsight")
+class ShareAFifthTooLow(Ring):
+    def chosen_for_relabelling(self, slots):
+        return super().chosen_for_relabelling(slots) & (self.rng.random(len(slots)) < 0.8)
+
+
+@fault("HER-goal-choice", "hindsight")
+class LastGoalAFifthLessLikely(Ring):
+    def offsets(self, slots, low, high):
+        offsets = super().offsets(slots, low, high)
+        again = (offsets == high) & (self.rng.random(len(slots)) < 0.2)
+        return np.where(again, super().offsets(slots, low, np.maximum(low, high - 1)), offsets)

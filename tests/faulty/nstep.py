@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from replayspec.spec.tree import map_tree
 from tests.correct.ring import Ring
+from tests.correct.ring_rows import where
 from tests.correct.write_time import WriteTimeNStep
 from tests.faulty.fault import fault
 
@@ -127,3 +129,24 @@ class TruncatedWindowsDiscountedAsFull(Ring):
 class GammaZeroMeansTheDefault(Ring):
     def discount(self, lengths, terminated, last):
         return (self.config.gamma or 0.99) ** lengths * ~terminated
+
+
+@fault("NSTEP-next-obs", "n_step")
+class ShortTruncatedWindowsGetAFiller(Ring):
+    def observe_next(self, slots, last):
+        short = self.lengths(self.window(slots)) < self.config.n_step
+        filled = short & self.data["truncated"][last]
+        return map_tree(
+            lambda obs: where(~filled, obs, 0 * obs).astype(obs.dtype),
+            super().observe_next(slots, last),
+        )
+
+
+@fault("STORE-aligned", "n_step")
+class ShiftingNextObsMovesObsToo(Ring):
+    """The two columns share memory, so a row starts where the row before it was moved to."""
+
+    def observe(self, slots):
+        moved = self.window(self.shift(slots, -1))[:, -1]
+        shared = self.has_previous(slots) & (self.config.n_step > 2)
+        return super().observe(np.where(shared, moved, slots))

@@ -269,3 +269,21 @@ class OneWholeSequenceIsAView(Ring):
         if len(slots) == 1 and last - first + 1 == burn_in + length:
             rows["action"] = self.read("action", (None, slice(first, last + 1)))
         return rows, slots
+
+
+@fault("SAMPLE-uniform", "multi_env")
+class ThirdEnvAFifthLessLikely(Skewed):
+    def skew(self, slots):
+        return np.where(slots // self.room == 2, 0.8, 1)
+
+
+@fault("SAMPLE-uniform")
+class OpenEpisodeAFifthLessLikely(Skewed):
+    def skew(self, slots):
+        return np.where(self.data["last"][self.shift(slots, self.reach(slots)[1])], 1, 0.8)
+
+
+@fault("SAMPLE-independent", "priority")
+class OnlyTheTreeStratifies(Ring):
+    def draw_by_priority(self, n):
+        return self.tree.find((np.arange(n) + self.rng.random(n)) / n)

@@ -1,5 +1,7 @@
 """Faults in checkpoints."""
 
+import copy
+
 import numpy as np
 
 from tests.correct.ring import Ring
@@ -130,3 +132,25 @@ class SavingClosesEpisodes(Ring):
 class SavingDrawsASeed(Ring):
     def state(self):
         return {**super().state(), "rng": np.random.default_rng(self.rng.integers(2**32))}
+
+
+@fault("SAVE-priorities", "save", "priority")
+class InnerNodesStaleAfterALoad(Ring):
+    """Updates still reach the leaves, and so the weights, but no longer the draws."""
+
+    frozen = None
+
+    def restore(self, state):
+        super().restore({**state, "frozen": copy.deepcopy(state["tree"])})
+
+    def write(self, slot, step):
+        super().write(slot, step)
+        if self.frozen:
+            self.frozen.set(slot, self.tree.get(slot))
+
+    def clear_priorities(self):
+        super().clear_priorities()
+        self.frozen = None
+
+    def draw_by_priority(self, n):
+        return (self.frozen or self.tree).find(self.fractions(n))

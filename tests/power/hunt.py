@@ -51,7 +51,7 @@ def results(factory, seed, effort="default"):
 
 @dataclass
 class Hunt:
-    """`caught` is the reduced finding that blames the fault's rule, if there was one."""
+    """`caught` is the finding that blames the fault's rule, if there was one."""
 
     caught: Finding | None = None
     others: list[Finding] = field(default_factory=list)
@@ -61,7 +61,8 @@ class Hunt:
 def hunt(fault, factory, seed, *, shrink=True, most=None):
     """Try the run's likeliest campaigns first, and stop once the fault's rule is blamed.
 
-    Without `shrink`, a failure is reduced only if that could move its blame.
+    Without `shrink`, a failure is reduced only if that could move its blame, and a costly one,
+    such as a measurement, counts as it stands.
     """
     runner = _CachingRunner(factory)
     scope = Scope(runner.request("profile"), fault.effort)
@@ -81,8 +82,9 @@ def hunt(fault, factory, seed, *, shrink=True, most=None):
             # A run drops a suspect that a plainer finding explains, so it must not count here.
             if any(other.explains(suspect) for other in found.others):
                 continue
-            reduced = suspect if all(claims) and not shrink else reduce(suspect, scope, trial)
-            if fault.rule in reduced.violation.rules:
+            stands = not shrink and (all(claims) or (any(claims) and case.cost > 1))
+            reduced = suspect if stands else reduce(suspect, scope, trial)
+            if stands or fault.rule in reduced.violation.rules:
                 found.caught = reduced
                 return found
             found.others.append(reduced)
@@ -125,8 +127,9 @@ def _distance(campaign, fault):
     return (
         _WORDS.get(fault.rule, "") not in campaign.name,
         len(wanted - theme.features),
+        int(campaign.name.split()[0]) if "adds in episodes" in campaign.name else 0,
         bool(theme.measure) != (fault.rule.rpartition("-")[2] in _BY_CHANCE),
         len(theme.features - wanted),
         campaign.wave,
-        theme.rooms[0] * theme.envs[0] if fault.effort == "deep" else campaign.count,
+        campaign.count,
     )

@@ -22,7 +22,7 @@ def catch(options):
         forget_cases()
         for fault in faults:
             for features, backend in (("all", fault.backend), ("fewest", fault.narrowed())):
-                found, runs = hunt(fault, backend, seed), runs + 1
+                found, runs = hunt(fault, backend, seed, shrink=fault.effort != "deep"), runs + 1
                 if found.caught is None:
                     misses[fault.name] += 1
                     blamed = sorted({rule for f in found.others for rule in f.violation.rules})

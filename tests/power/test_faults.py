@@ -11,7 +11,7 @@ from tests.faulty.catalogue import FAULTS
 from tests.power.hunt import BUFFER, hunt, results, trials_of
 
 # The other faults of size take too long, and are left to `nox -s power -- --deep`.
-QUICK_TO_SHOW = [f for f in FAULTS.values() if f.effort != "deep" or f.name == "TimeIn8Bits"]
+QUICK_TO_SHOW = [f for f in FAULTS.values() if f.effort != "deep" or f.name == "EnvsIn8Bits"]
 
 
 def test_every_buffer_rule_has_a_faulty_backend():
