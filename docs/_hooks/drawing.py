@@ -90,8 +90,8 @@ class Figure:
         for slot, word in enumerate(slots):
             self._cell(*at(slot, radius), word)
             self._text(*at(slot, radius - 37), str(slot), "note")
-        for slot, note in notes.items():
-            (x1, y1), (x2, y2) = at(slot, radius + (24 if slot % 1 == 0 else -16)), at(slot, 116)
+        for mark, note in notes.items():
+            (x1, y1), (x2, y2) = at(mark, radius + (24 if mark % 1 == 0 else -16)), at(mark, 116)
             self._parts.append(f'<path class="line" d="M{x1} {y1}L{x2} {y2}"/>')
             side = 1 if x2 >= x else -1
             self._text(x2 + 5 * side, y2, note, "note start" if side > 0 else "note end")

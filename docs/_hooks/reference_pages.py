@@ -103,7 +103,8 @@ def api() -> str:
     """An mkdocstrings entry for each root export, with its methods and properties."""
     entries = []
     for name, address in _ADDRESSES.items():
-        members = {} if name == "ReferenceBuffer" else _package()[address].all_members
+        export = _package()[address]
+        members = {} if name == "ReferenceBuffer" else export.members | export.inherited_members
         shown = [key for key, member in members.items() if key[0] != "_" and _is_called(member)]
         entries.append(f"::: replayspec.{address}\n    options: {{members: {shown}}}")
     return "\n\n".join(entries)

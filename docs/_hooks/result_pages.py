@@ -38,7 +38,8 @@ def summary() -> str:
         version = report.versions[target.distribution]
         link = f"[{name}]({name}.md)<br><small>{plain(target.summary)}</small>"
         rows.append([link, plain(version), *map(str, counts)])
-    return table(["Target", "Version", "Hold", "Documented", "Bugs", "Not checked"], rows)
+    names = "Target", "Version", "Held", "Broken, as documented", "Broken otherwise", "Not checked"
+    return table(names, rows)
 
 
 def matrix() -> str:
