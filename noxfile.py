@@ -1,6 +1,7 @@
 """Every check of the project. Plain `nox` runs those that need no other replay library."""
 
 import sys
+from pathlib import Path
 
 import nox
 
@@ -11,6 +12,16 @@ nox.options.default_venv_backend = "venv"
 PYPROJECT = nox.project.load_toml("pyproject.toml")
 # The CPU build where the index offers one. It goes in first, so that no library picks another.
 TORCH = "torch==2.13.0"
+# Each library's environment, which those on torch share, and what goes into it.
+_ON_TORCH = (
+    *("torch", TORCH, "numpy==2.4.6", "gymnasium==1.4.0", "tensordict==0.15.7"),
+    *("tianshou==2.1.0", "stable-baselines3==2.9.2", "cpprb==11.0.0", "torchrl==0.15.0"),
+)
+PEERS = {
+    **dict.fromkeys(["tianshou", "sb3", "cpprb", "torchrl"], _ON_TORCH),
+    "rllib": ("rllib", "numpy==2.4.6", "ray[rllib]==2.61.0"),
+    "flashbax": ("flashbax", "numpy==2.4.6", "jax==0.10.2", "flashbax==0.1.3"),
+}
 
 
 def install(session: nox.Session, *groups: str, extras: str = "") -> None:
@@ -99,6 +110,20 @@ def history(session: nox.Session) -> None:
     for release in ("0.4.11", "0.5.0", "0.2.4", "0.2.5"):
         session.install("--no-deps", f"tianshou=={release}")
         session.run("pytest", "-s", "tests/history", env={"TIANSHOU_RELEASE": release})
+
+
+@nox.session(default=False, venv_backend="none")
+@nox.parametrize("library", list(PEERS), ids=list(PEERS))
+def peers(session: nox.Session, library: str) -> None:
+    """One library against its known failures. With `-- --refresh` it rewrites their reports."""
+    name, *requirements = PEERS[library]
+    folder = Path(session.cache_dir).parent / f"peers-{name}"
+    python = str(folder / ("Scripts" if sys.platform == "win32" else "bin") / "python")
+    if not folder.exists():
+        session.run(sys.executable, "-m", "venv", str(folder))
+    # Of so many modules, few are ever imported, and compiling the rest would double the time.
+    session.run(python, "-m", "pip", "install", "-q", "--no-compile", "-e", ".", *requirements)
+    session.run(python, "peers/run.py", library, *session.posargs)
 
 
 @nox.session(default=False)

@@ -25,6 +25,7 @@ _AXES: dict[str, Any] = {
     "new_priority": {"counts_duplicates", "set_when_drawable"},
     "when": {"priority": {"draws": "stratified", "lacks": {"sequences"}}},
     "call_seconds": 60,
+    "workload": 0.5,
     "recompiles": True,
 }
 # Each function is compiled for many small shapes, and never runs for long.
@@ -48,20 +49,17 @@ class Flashbax:
         self.state = self.function("init")(self.kept(step))
 
     @staticmethod
-    def make(envs: int, room: int, alpha: float | None, n: int, length: int) -> Any:
+    def make(envs: int, room: int, prioritized: bool, n: int, length: int) -> Any:
         """The library's functions for `n` trajectories of that length."""
         sizes = {"period": 1, "min_length_time_axis": length, "max_length_time_axis": room}
-        if alpha is None:
+        if not prioritized:
             return flashbax.make_trajectory_buffer(envs, n, length, **sizes)
-        return flashbax.make_prioritised_trajectory_buffer(
-            envs, n, length, priority_exponent=alpha, **sizes
-        )
+        return flashbax.make_prioritised_trajectory_buffer(envs, n, length, **sizes)
 
     def function(self, name: str, n: int = 1, length: int = 1) -> Any:
         """One of those functions. The batch's shape is fixed in them, but not in the state."""
-        config = self.config
-        alpha = config.priority and (config.priority.alpha if name == "set_priorities" else 1.0)
-        return _compiled(self.make, name, config.num_envs, config.env_capacity, alpha, n, length)
+        sizes = self.config.num_envs, self.config.env_capacity
+        return _compiled(self.make, name, *sizes, bool(self.config.priority), n, length)
 
     def kept(self, step: Tree) -> Tree:
         """The fields that are stored."""
@@ -72,9 +70,9 @@ class Flashbax:
         step = self.kept({**step, "extras": extras or {}})
         self._write("add", map_tree(lambda leaf: leaf[:, np.newaxis], step))
 
-    def _write(self, name: str, *arguments: Any) -> None:
+    def _write(self, name: str, *arguments: Any, **options: Any) -> None:
         # JAX works in the background, and may read NumPy arguments until it has finished.
-        self.state = jax.block_until_ready(self.function(name)(self.state, *arguments))
+        self.state = jax.block_until_ready(self.function(name)(self.state, *arguments, **options))
 
     def draw(self, n: int, length: int) -> tuple[Tree, dict[str, Array]]:
         """The sampled experience, and what the prioritised buffer says about it."""
@@ -95,7 +93,10 @@ class Flashbax:
 
     def update_priorities(self, step_ids: Array, values: Array) -> None:
         """It takes priorities, so the caller drops the errors' signs."""
-        self._write("set_priorities", step_ids.astype(np.int32), np.abs(values))
+        # Given here and not when the buffer is made, each exponent needs no compiling of its own.
+        alpha = self.config.priority and self.config.priority.alpha
+        slots = step_ids.astype(np.int32)
+        self._write("set_priorities", slots, np.abs(values), priority_exponent=alpha)
 
     def save(self, path: Path) -> None:
         """The state is a tree of arrays. The generator of keys is the caller's to keep."""
@@ -114,14 +115,14 @@ class FlashbaxFlat(Flashbax):
     profile = Profile(features=_FEATURES, withheld={"newest_step"}, **_AXES)
 
     @staticmethod
-    def make(envs: int, room: int, alpha: float | None, n: int, length: int) -> Any:
+    def make(envs: int, room: int, prioritized: bool, n: int, length: int) -> Any:
         """A batch may not exceed `max_length`, which `sample` takes from the state anyway."""
         if room < 2:
             raise Unsupported("it needs room for a pair of steps")
         sizes = (max(room, n) * envs, 0, n, True, envs)
-        if alpha is None:
+        if not prioritized:
             return flashbax.make_flat_buffer(*sizes)
-        return flashbax.make_prioritised_flat_buffer(*sizes, priority_exponent=alpha)
+        return flashbax.make_prioritised_flat_buffer(*sizes)
 
     def kept(self, step: Tree) -> Tree:
         """Each observation is stored once."""

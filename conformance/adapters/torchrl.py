@@ -159,7 +159,11 @@ class TorchRL:
         if priority := self.config.priority:
             self.buffer.sampler.beta = priority.beta if beta is None else beta
         batch, info = self.buffer.sample(n, return_info=True)
-        return batch, info["index"], {"weight": info["priority_weight"].numpy()} if priority else {}
+        return (
+            batch,
+            info["index"],
+            {"weight": info["priority_weight"].numpy().reshape(n)} if priority else {},
+        )
 
     def _handles(self, index: Any) -> dict[str, Array]:
         """With several envs an index is a pair of time and env."""

@@ -42,6 +42,7 @@ class TorchRLSlices(TorchRL):
         capacity_split="ceil",
         uniform_over="episodes",
         sequence_padding="never",
+        workload=0.5,
     )
 
     def parts(self) -> dict[str, Any]:

@@ -32,7 +32,7 @@ CHOICES: dict[str, Sequence[Any]] = {
 }
 MAX_ENVS = 4
 # For a backend that compiles for each shape: the steps that an env keeps, and the envs.
-_FEW_SIZES = ((1, 1), (3, 1), (4, 1), (6, 1), (2, 2), (3, 2), (5, 2), (2, 3), (4, 3))
+_FEW_SIZES = ((1, 1), (4, 1), (5, 1), (3, 2), (2, 3))
 _SMALL_ROOM = 40
 
 

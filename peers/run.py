@@ -1,0 +1,102 @@
+"""Check each target of one library against its known failures, and run the scripts behind them.
+
+A target is a folder here, named `LIBRARY` or `LIBRARY-variant`. `nox -s peers` installs each
+library and runs this file.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from replayspec.conformance.known import KnownFailures
+from replayspec.conformance.report import Report
+
+HERE = Path(__file__).resolve().parent
+SCRIPT_SECONDS = 120
+
+
+def scripts_of(folder: Path) -> dict[Path | None, str]:
+    """The script of each known failure, with a rule that it stands for."""
+    entries = KnownFailures.from_file(folder / "known.toml").known
+    return {(folder / e.script).resolve() if e.script else None: e.rule for e in entries}
+
+
+def filing_problems(folders: list[Path]) -> Iterator[str]:
+    """Every entry needs a script, and every script an entry."""
+    named = {script: rule for folder in folders for script, rule in scripts_of(folder).items()}
+    for script, rule in named.items():
+        if script is None or not script.is_file():
+            yield f"A known failure of {rule} has no script."
+        elif "import replayspec" in (text := script.read_text()) or "from replayspec" in text:
+            yield f"{script} must use the library alone."
+    for script in (script for folder in folders for script in folder.glob("*.py")):
+        if script.resolve() not in named:
+            yield f"No known failure names {script}."
+
+
+def check_problems(folder: Path, *, refresh: bool) -> Iterator[str]:
+    """A new failure, a known one that has gone, or a published report that says otherwise."""
+    published = folder / "report.json"
+    with tempfile.TemporaryDirectory() as scratch:
+        fresh, began = Path(scratch, "report.json"), time.monotonic()
+        options = "--strict", "--known", folder / "known.toml", "--json", fresh
+        done = subprocess.run([sys.executable, "-m", "replayspec", "check", folder.name, *options])
+        print(f"{folder.name} took {time.monotonic() - began:.0f} s.\n", flush=True)
+        if done.returncode:
+            yield f"{folder.name} differs from its known failures."
+        elif refresh:
+            published.write_bytes(fresh.read_bytes())
+        elif not published.exists() or _known_rules(published) != _known_rules(fresh):
+            yield f"{published} is out of date. Run this again with --refresh."
+
+
+def _known_rules(path: Path) -> dict[str, str]:
+    results = Report.from_file(path).results
+    return {result.rule: result.message for result in results if result.status == "known"}
+
+
+def script_problem(script: Path) -> str | None:
+    """A script exits with 0 for as long as the library does what it shows."""
+    environment = {"OMP_NUM_THREADS": "1", **os.environ}
+    try:
+        done = subprocess.run(
+            [sys.executable, script],
+            capture_output=True,
+            text=True,
+            env=environment,
+            timeout=SCRIPT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"{script} did not finish."
+    print(f"{script.parent.name}/{script.name}:\n{done.stdout}", flush=True)
+    return f"{script} no longer shows its fault:\n{done.stderr}" if done.returncode else None
+
+
+def main() -> None:
+    """Do everything, and only then fail, so that one problem hides no other."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library")
+    parser.add_argument("--refresh", action="store_true", help="rewrite each report.json")
+    arguments = parser.parse_args()
+    lists = sorted(HERE.glob("*/known.toml"))
+    folders = [f.parent for f in lists if f.parent.name.partition("-")[0] == arguments.library]
+    if not folders:
+        parser.error(f"{HERE} has no known failures for {arguments.library!r}.")
+
+    problems = list(filing_problems(folders))
+    for folder in folders:
+        problems += check_problems(folder, refresh=arguments.refresh)
+    scripts = {script for folder in folders for script in scripts_of(folder) if script}
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        problems += filter(None, threads.map(script_problem, sorted(scripts)))
+    sys.exit("\n".join(problems) or 0)
+
+
+if __name__ == "__main__":
+    main()
