@@ -1,5 +1,6 @@
 """Every check of the project. Plain `nox` runs those that need no other replay library."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -28,6 +29,17 @@ def install(session: nox.Session, *groups: str, extras: str = "") -> None:
     """Install this checkout, with extras and dependency groups from pyproject.toml."""
     project = f".[{extras}]" if extras else "."
     session.install("-e", project, *nox.project.dependency_groups(PYPROJECT, *groups))
+
+
+def peer_python(session: nox.Session, name: str, *requirements: str) -> str:
+    """The interpreter of an environment in `PEERS`, with this checkout installed."""
+    folder = Path(session.cache_dir).parent / f"peers-{name}"
+    python = str(folder / ("Scripts" if sys.platform == "win32" else "bin") / "python")
+    if not folder.exists():
+        session.run(sys.executable, "-m", "venv", str(folder))
+    # Of so many modules, few are ever imported, and compiling the rest would double the time.
+    session.run(python, "-m", "pip", "install", "-q", "--no-compile", "-e", ".", *requirements)
+    return python
 
 
 def run_docs(session: nox.Session) -> None:
@@ -116,13 +128,7 @@ def history(session: nox.Session) -> None:
 @nox.parametrize("library", list(PEERS), ids=list(PEERS))
 def peers(session: nox.Session, library: str) -> None:
     """One library against its known failures. With `-- --refresh` it rewrites their reports."""
-    name, *requirements = PEERS[library]
-    folder = Path(session.cache_dir).parent / f"peers-{name}"
-    python = str(folder / ("Scripts" if sys.platform == "win32" else "bin") / "python")
-    if not folder.exists():
-        session.run(sys.executable, "-m", "venv", str(folder))
-    # Of so many modules, few are ever imported, and compiling the rest would double the time.
-    session.run(python, "-m", "pip", "install", "-q", "--no-compile", "-e", ".", *requirements)
+    python = peer_python(session, *PEERS[library])
     session.run(python, "peers/run.py", library, *session.posargs)
 
 
@@ -154,3 +160,36 @@ def power(session: nox.Session) -> None:
     """How surely the suite catches faulty buffers, and spares correct ones. It takes hours."""
     install(session, extras="fast,gym")
     session.run("python", "-m", "tests.power.measure", *session.posargs)
+
+
+@nox.session(default=False)
+def bounds(session: nox.Session) -> None:
+    """The buffers' tests with every access of a kernel checked. That code has its own cache."""
+    install(session, "test", extras="fast")
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(session.cache_dir / "bounds")}
+    session.run("pytest", "tests/fast", "tests/buffers", "tests/checkpoints", env=checked)
+
+
+@nox.session(default=False, venv_backend="none")
+def bench(session: nox.Session) -> None:
+    """Time Buffer beside the peers, into build/bench. With `-- --once`, only run each workload."""
+    once, results = "--once" in session.posargs, Path("build", "bench")
+    shutil.rmtree(results, ignore_errors=True)
+    results.mkdir(parents=True)
+    one_thread = {"OMP_NUM_THREADS": "1"}
+    for name, *requirements in reversed(dict.fromkeys(PEERS.values())):
+        python = peer_python(session, name, *requirements, "numba", "pytest-benchmark")
+        # Files beyond the first compare the collector, GAE and the drop-in with libraries on torch.
+        others = ("collector_speed", "gae_speed", "sb3_drop_in") if name == "torch" else ()
+        for file in ("buffer_speed", *others):
+            output = results / f"{f'run-{name}' if file == 'buffer_speed' else file}.json"
+            mode = "--benchmark-disable" if once else f"--benchmark-json={output}"
+            session.run(python, "-m", "pytest", "-q", f"benchmarks/{file}.py", mode, env=one_thread)
+    module = python, "-m"  # The rest needs no peer.
+    session.run(*module, "replayspec.benchmarks.scaling", str(results), *["--trial"] * once)
+    for layout in ("atari", "vector", "short"):
+        size = ["--gigabytes=0.01", "--repeats=1"] * once
+        session.run(*module, "replayspec.benchmarks.checkpoint", layout, *size)
+    if not once:
+        session.run(*module, "pip", "install", "-q", "matplotlib")
+        session.run(*module, "replayspec.benchmarks.publish", str(results), *session.posargs)
