@@ -108,7 +108,8 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
 
 def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
     """The few small states on which frequencies are tested, with their wave."""
-    settings = {**_TELLING, "layout": ()}
+    # At a share of one half, relabelling the wrong rows would look the same.
+    settings = {**_TELLING, "layout": (), "hindsight.probability": (0.75,)}
     state = partial(
         Theme,
         measure=max(DRAWS["quick"], round(DRAWS[scope.effort] * scope.profile.workload)),
@@ -121,7 +122,8 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
     )
     for wave, options in enumerate([[], ["multi_env"], ["priority"], ["priority", "multi_env"]]):
         # One state ends with an update, which a cache may miss, and one with a new step.
-        for fill, last_adds in (("filling", [0]), ("wrapped", [1])):
+        for fill in ("filling", "wrapped"):
+            last_adds = [int(fill == "wrapped")]
             name = f"frequencies: {' '.join([*options, fill])}"
             yield state(name, options, fill=fill, last_adds=last_adds), min(wave, 2)
     for strategy in _STRATEGIES:
@@ -153,7 +155,7 @@ def _long_runs(scope: Scope) -> Iterator[Campaign]:
     singly: list[list[str]] = [[], ["priority"], ["hindsight"], ["stack"], ["n_step"]]
     settings = {**_TELLING, "layout": (), "hindsight.strategy": ["future"]}
     # The steps that an env keeps, the envs, the adds, the episodes' length, and the options.
-    shapes = [
+    shapes: list[tuple[int, int, int, int, list[list[str]]]] = [
         (300, 1, 700, 1, singly),
         (300, 1, 700, 700, singly),
         (1500, 3, 3500, 7, [*singly, list(OPTIONS)]),

@@ -197,7 +197,8 @@ class _Script:
             yield calls.Save(then=self._pick("loaded", *both, *original, "loaded"))
         else:
             long = self.theme.long_episodes
-            fill = "wrapped" if long else self._pick("any", "any", "wrapped", "filling", None)
+            fills = ["wrapped"] if long else ["any", "any", "wrapped", "filling", None]
+            fill = self._pick(*fills)
             source = Theme(
                 "source", fill=fill or "any", reads=(0, 0, 1), long_episodes=long, ending=False
             )
