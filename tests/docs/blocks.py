@@ -56,11 +56,16 @@ class Block:
 
 def blocks_of(path):
     page = path.relative_to(ROOT).as_posix()
+    session = None
     for token in MarkdownIt().parse(path.read_text("utf-8")):
         if token.type == "fence":
             language, *options = shlex.split(token.info) or [""]
             named = dict(option.split("=", 1) for option in options)
-            yield Block(page, token.map[0] + 1, language, named, token.content)
+            block = Block(page, token.map[0] + 1, language, named, token.content)
+            if block.is_output:
+                named["session"] = session  # That of the command whose output it is.
+            session = block.session
+            yield block
 
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
