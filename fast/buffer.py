@@ -1,15 +1,14 @@
 """`Buffer`: the reference's behaviour at the speed of compiled code."""
 
 import math
-from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
 
-from replayspec.fast import adding, drawing, prioritizing
+from replayspec.fast import adding, drawing, prioritizing, sequences
 from replayspec.fast.columns import BatchColumns, Flat, contiguous
 from replayspec.fast.exchange import StoreOwner
-from replayspec.fast.gathering import NO_LIMITS, Limits, gather
+from replayspec.fast.gathering import FIRST_LEAF, NO_LIMITS, WEIGHT, Limits, gather
 from replayspec.fast.hindsight import gather_relabelled
 from replayspec.fast.staging import UNRECOGNISED
 from replayspec.fast.store import reserve_slots
@@ -21,6 +20,8 @@ from replayspec.spec.episode import Episode
 from replayspec.spec.errors import EmptyBufferError, UnknownIdError
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import GoalFunction
+
+_PLAIN = frozenset([np.ndarray, list, float, int, bool])
 
 
 class Buffer(StoreOwner):
@@ -39,6 +40,7 @@ class Buffer(StoreOwner):
         self._rows = BatchColumns(config)
         self._is_prioritized = config.priority is not None
         self._goal: Any = config.obs["desired_goal"] if config.hindsight else None  # type: ignore[index]
+        self._has_plain_rows = config.n_step == 1 and config.lookback == 0
         self._beta = validation.checked_beta(config, None)
 
     # Writing
@@ -166,14 +168,20 @@ class Buffer(StoreOwner):
         """Draw `n` steps, each with `burn_in` neighbours before it and `length - 1` after."""
         length, burn_in = self._checked_sequence(length, burn_in)
         beta = self._beta if beta is None else self._checked_beta(beta)
-        with self._lock:
-            n, width = self._checked_draws(n), burn_in + length
+        store, width = self._store, burn_in + length
+        if type(n) is not int or not 0 < n * width <= self._max_rows:
+            n = self._checked_draws(n)
             self._check_rows(n * width)
+        with self._lock:
             columns, mask = self._rows.allocate(n, width), np.empty((n, width), bool)
-            picks = np.empty(n, np.int64), np.empty(n, np.int64), columns[2]
+            picks = np.empty(n, np.int64), np.empty(n, np.int64), columns[WEIGHT]
             self._draw(picks, beta)
-            drawing.spread.run(self._store, picks, (columns[0], columns[1], mask), burn_in, width)
-            gather.run(self._store, columns, NO_LIMITS)
+            if self._has_plain_rows:
+                grid = mask, columns[FIRST_LEAF:], self._rows.as_steps(columns)
+                sequences.copy_runs.run(store, picks, columns, grid, burn_in, width)
+            else:
+                sequences.spread.run(store, picks, columns, (mask,), burn_in, width)
+                gather.run(store, columns, NO_LIMITS)
         batch = self._rows.batch(columns)
         batch.mask = mask
         return batch
@@ -219,7 +227,15 @@ class Buffer(StoreOwner):
 
 
 def _arrays(values: Flat) -> Flat:
-    """Lists, tensors and strided arrays as plain arrays. What is no array stays as it is."""
-    with suppress(Exception):  # Validation will meet the same failure, and explain it.
-        return tuple([np.asarray(validation._as_array("", value), order="C") for value in values])
-    return values
+    """Lists, tensors and strided arrays as plain arrays, or else the values as they are."""
+    try:
+        return tuple(
+            [
+                np.asarray(
+                    each if type(each) in _PLAIN else validation._as_array("", each), order="C"
+                )
+                for each in values
+            ]
+        )
+    except Exception:  # Validation will meet the same failure, and explain it.
+        return values

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from replayspec.fast.gathering import FIRST_LEAF
+from replayspec.fast.gathering import FIRST_LEAF, WEIGHT, Columns
+from replayspec.fast.recycling import Recycler
 from replayspec.fast.store import fields_of
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
@@ -17,7 +18,6 @@ from replayspec.spec.tree import Array, Tree, leaves
 Flat: TypeAlias = tuple[Any, ...]
 Nester: TypeAlias = Callable[[Sequence[Any]], Tree]
 _SCALARS = ("int64", "int64", "float32", "int64", "int64", "float32", "float32", "bool", "bool")
-_WEIGHT = 2
 _REMEMBERED_SHAPES = 64
 
 
@@ -103,17 +103,25 @@ class BatchColumns:
         columns = [*(((), dtype) for dtype in _SCALARS), *frames, *frames, *others]
         self._row_shapes = [shape for shape, _ in columns]
         self._dtypes = [np.dtype(dtype) for _, dtype in columns]
-        self._shapes: dict[tuple[int, ...], list[Any]] = {}
+        self._plans: dict[tuple[int, ...], tuple[Callable[..., Array], list[Any]]] = {}
+        self._recycler = Recycler()
+        scalars = map(Columns._fields.index, ("reward", "terminated", "truncated"))
+        self.as_steps = itemgetter(*range(FIRST_LEAF + len(frames), len(columns)), *scalars)
+        """The columns that a step's fields fill, in their order."""
 
     def allocate(self, *leading: int) -> Flat:
         """New columns with these leading axes. `weight` has only the first."""
-        shapes = self._shapes.get(leading)
-        if shapes is None:
-            if len(self._shapes) == _REMEMBERED_SHAPES:
-                self._shapes.clear()
-            shapes = self._shapes[leading] = [leading + shape for shape in self._row_shapes]
-            shapes[_WEIGHT] = leading[:1]
-        return tuple(map(np.empty, shapes, self._dtypes))
+        empty, shapes = self._plans.get(leading) or self._plan(leading)
+        return tuple(map(empty, shapes, self._dtypes))
+
+    def _plan(self, leading: tuple[int, ...]) -> tuple[Callable[..., Array], list[Any]]:
+        shapes = [leading + shape for shape in self._row_shapes]
+        shapes[WEIGHT] = leading[:1]
+        has_large = any(map(self._recycler.serves, shapes, self._dtypes))
+        if len(self._plans) == _REMEMBERED_SHAPES:
+            self._plans.clear()
+        self._plans[leading] = (self._recycler.empty if has_large else np.empty), shapes
+        return self._plans[leading]
 
     def batch(self, columns: Sequence[Array]) -> Batch:
         """The batch with these columns."""
@@ -126,7 +134,7 @@ class BatchColumns:
             "terminated": columns[7],
             "truncated": columns[8],
             "discount": columns[6],
-            "weight": columns[_WEIGHT],
+            "weight": columns[WEIGHT],
             "step_id": columns[0],
             "episode_id": columns[3],
             "t": columns[4],

@@ -1,17 +1,13 @@
-"""Choosing steps and episodes: at random, by id, or as the neighbours of others."""
+"""Choosing steps and episodes: at random, or by id."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from replayspec.fast import lanes, sumtree
 from replayspec.fast.compiling import Kernel, compiled, inlined
 from replayspec.fast.memory import divide, prefetch
-from replayspec.fast.objects import ANY_SHAPE
-from replayspec.fast.store import Flags, Integers, Singles, Store
-
-PADDING = -1
-"""The number of a row that shows no step."""
+from replayspec.fast.store import Integers, Singles, Store
 
 
 class Picks(NamedTuple):
@@ -20,14 +16,6 @@ class Picks(NamedTuple):
     number: Integers
     env: Integers
     weight: Singles
-
-
-class Grid(NamedTuple):
-    """The positions of some sequences."""
-
-    number: Annotated[Integers, ANY_SHAPE]
-    env: Annotated[Integers, ANY_SHAPE]
-    mask: Annotated[Flags, ANY_SHAPE]
 
 
 @inlined
@@ -143,20 +131,3 @@ def find_steps(store: Store, picks: Picks) -> int:
             return index
         numbers[index], envs[index], picks.weight[index] = number, env, 1
     return -1
-
-
-@Kernel
-def spread(store: Store, picks: Picks, grid: Grid, burn_in: int, width: int) -> None:
-    """Lay out each pick's kept neighbours in its episode, with the pick at `burn_in`."""
-    numbers, envs, mask = grid.number, grid.env, grid.mask
-    for index in range(len(picks.number)):
-        prefetch(store.rows, lanes.row_of(store, picks.env[index], picks.number[index]))
-    for index in range(len(picks.number)):
-        env, picked = picks.env[index], picks.number[index]
-        episode = lanes.episode_at(store, lanes.row_of(store, env, picked))
-        first, stop = max(episode.first, store.lanes[env].oldest), episode.stop
-        for position in range(width):
-            number, cell = picked - burn_in + position, index * width + position
-            mask[cell] = is_step = first <= number < stop
-            numbers[cell] = number if is_step else PADDING
-            envs[cell] = env if is_step else 0

@@ -140,7 +140,7 @@ class StoreOwner(BaseBuffer):
         lane = self._store.lanes[env]
         state = EnvState(steps_added=int(lane["added"]), episodes_begun=int(lane["episodes_begun"]))
         if lane["open_slot"] != NO_SLOT:
-            _, first, stop, t_first, _ = self._store.episodes.item(lane["open_slot"])
+            _, _, first, stop, t_first, _ = self._store.episodes.item(lane["open_slot"])
             state.open_t = t_first + stop - first
             if not self._kept(env):
                 start, t_start = np.zeros(1, np.int64), np.array([state.open_t], np.int64)

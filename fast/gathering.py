@@ -46,7 +46,7 @@ class Columns(NamedTuple):
     truncated: Annotated[Flags, ANY_SHAPE]
 
 
-FIRST_LEAF = len(Columns._fields)
+FIRST_LEAF, WEIGHT = len(Columns._fields), Columns._fields.index("weight")
 
 
 class Limits(NamedTuple):

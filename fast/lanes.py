@@ -43,15 +43,15 @@ def frame_before(store: Store, env: int, episode: Any, number: int) -> Any:
     """
     if number > episode.first:
         return row_of(store, env, number - 1) + store.settings.frame_at
-    return _pooled_frame(store, env, episode, episode.first - number)
+    return _pooled_frame(store, episode, episode.first - number)
 
 
 @compiled
-def _pooled_frame(store: Store, env: int, episode: Any, frames_back: int) -> Any:
+def _pooled_frame(store: Store, episode: Any, frames_back: int) -> Any:
     settings = store.settings
     if frames_back > episode.t_first and settings.pads_zeros:
         return ZERO_ROW + settings.frame_at
-    slot = store.slots[slot_index(store, env, episode.number)]
+    slot = episode.slot
     for _ in range(min(frames_back, episode.t_first)):
         slot = store.episodes[slot].earlier
     return ~(slot * settings.frame_bytes)
@@ -101,7 +101,7 @@ def release_slots(store: Store, env: int) -> None:
 def begin_episode(store: Store, env: int, slot: int, t_first: int) -> None:
     """Open an episode whose first frame is in `slot`. Call `release_slots` first."""
     lane, episode = store.lanes[env], store.episodes[slot]
-    episode.number, episode.t_first = lane.episodes_begun, t_first
+    episode.number, episode.slot, episode.t_first = lane.episodes_begun, slot, t_first
     episode.first = episode.stop = lane.added
     store.slots[slot_index(store, env, lane.episodes_begun)] = slot
     lane.episodes_begun += 1

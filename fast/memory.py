@@ -47,6 +47,12 @@ def copy_inline(
     builder.position_at_end(done)
 
 
+@primitive(types.none)
+def clear(context: Any, builder: Any, target: Any, to: Any, n: Any) -> None:
+    """`target[to : to + n] = 0`."""
+    cgutils.memset(builder, _place(context, builder, target, to, n), n, 0)
+
+
 @primitive(types.boolean)
 def same(context: Any, builder: Any, first: Any, at: Any, second: Any, other: Any, n: Any) -> Any:
     """Whether `first[at : at + n]` equals `second[other : other + n]`."""

@@ -6,12 +6,12 @@ Their columns are tuples of contiguous arrays, in the order of `fields`.
 from typing import Any, NamedTuple
 
 from replayspec.fast import lanes, sumtree
-from replayspec.fast.compiling import Kernel, compiled
+from replayspec.fast.compiling import Kernel, compiled, inlined
 from replayspec.fast.memory import CACHE_LINE, copy, copy_inline, prefetch
 from replayspec.fast.objects import bytes_of, item
 from replayspec.fast.store import TERMINATED_AT, TRUNCATED_AT, Doubles, Integers, Store
 
-_BLOCK_BYTES = 1 << 11
+BLOCK_BYTES = 1 << 13
 """Rows are turned into columns, and back, in blocks of about this size."""
 
 
@@ -23,22 +23,35 @@ class Outline(NamedTuple):
     mass: Doubles
 
 
-@compiled
+@inlined
 def next_block(store: Store, env: int, number: int, wanted: int) -> Any:
-    """How many of the wanted rows from step `number` on make a block. Later ones are prefetched."""
-    count = lanes.adjacent_rows(store, env, number, wanted)
-    count = min(count, 1 + _BLOCK_BYTES // store.settings.row_bytes)
-    later = lanes.row_of(store, env, number) + 2 * _BLOCK_BYTES
-    for offset in range(0, min(count * store.settings.row_bytes, 2 * _BLOCK_BYTES), CACHE_LINE):
-        prefetch(store.rows, later + offset)
-    return count
+    """How many of the wanted rows from step `number` on make a block."""
+    most = 1 + BLOCK_BYTES // store.settings.row_bytes
+    return lanes.adjacent_rows(store, env, number, min(wanted, most))
+
+
+@inlined
+def line_for(store: Store, leaf: int) -> Any:
+    """The offset in a later row to prefetch while copying this field. Each field takes a line."""
+    return min(leaf * CACHE_LINE, store.settings.row_bytes - 1)
 
 
 @compiled
-def _read_steps(
-    store: Store, env: int, number: int, count: int, columns: object, width: int, skip: int
+def read_steps(
+    store: Store,
+    env: int,
+    number: int,
+    count: int,
+    columns: object,
+    width: int,
+    to: int,
+    frames_to: int,
+    hop: int,
 ) -> None:
-    """Fill the first `width` columns. Those of frames are filled from their item `skip` on."""
+    """Fill the first `width` columns from item `to` on, or for frames, from `frames_to` on.
+
+    Meanwhile, prefetch the rows that lie `hop` bytes further on.
+    """
     settings, fields, rows = store.settings, store.fields, store.rows
     row_bytes, start = settings.row_bytes, 0
     while start < count:
@@ -46,16 +59,17 @@ def _read_steps(
         row = lanes.row_of(store, env, number + start)
         for leaf in range(width):
             column, nbytes = bytes_of(item(columns, leaf)), fields[leaf].nbytes
-            is_frame = leaf < settings.frame_fields
+            is_frame, later = leaf < settings.frame_fields, row + hop + line_for(store, leaf)
             at = row + fields[leaf].offset + is_frame * settings.frame_at
-            to = (start + is_frame * skip) * nbytes
+            place = (start + (frames_to if is_frame else to)) * nbytes
             for step in range(part):
-                copy_inline(column, to + step * nbytes, rows, at + step * row_bytes, nbytes)
+                prefetch(rows, later + step * row_bytes)
+                copy_inline(column, place + step * nbytes, rows, at + step * row_bytes, nbytes)
         start += part
 
 
 @compiled
-def _read_frames(
+def read_frames(
     store: Store, env: int, episode: Any, number: int, count: int, columns: object, to: int
 ) -> None:
     """Copy the `count` frames that end with the `obs` of step `number`, to items from `to` on."""
@@ -72,7 +86,7 @@ def read_span(
     store: Store, env: int, number: int, count: int, columns: object, outline: Outline
 ) -> int:
     """Copy out kept steps, and return how many episodes start among them."""
-    _read_steps(store, env, number, count, columns, len(store.fields), 0)
+    read_steps(store, env, number, count, columns, len(store.fields), 0, 0, BLOCK_BYTES)
     for index in range(len(outline.mass)):
         outline.mass[index] = store.tree[sumtree.leaf_of(store, env, number + index)]
     index = episodes = 0
@@ -98,7 +112,7 @@ def read_first_frames(
         if step < lane.added:
             episode = lanes.episode_at(store, lanes.row_of(store, env, step))
         count = min(outline.t_starts[index], store.settings.lookback) + 1
-        _read_frames(store, env, episode, step, count, columns, to)
+        read_frames(store, env, episode, step, count, columns, to)
         to += count
 
 
@@ -123,6 +137,8 @@ def read_episode(
 ) -> None:
     """Copy out an episode from its kept step `number` on, without flags, and frames before it."""
     episode = lanes.episode_at(store, lanes.row_of(store, env, number))
-    _read_frames(store, env, episode, number - 1, earlier, earlier_frames, 0)
-    _read_frames(store, env, episode, number, 1, columns, 0)
-    _read_steps(store, env, number, episode.stop - number, columns, len(store.fields) - 2, 1)
+    read_frames(store, env, episode, number - 1, earlier, earlier_frames, 0)
+    read_frames(store, env, episode, number, 1, columns, 0)
+    read_steps(
+        store, env, number, episode.stop - number, columns, len(store.fields) - 2, 0, 1, BLOCK_BYTES
+    )

@@ -70,7 +70,7 @@ LANE, _Lane = record(
     "fate draws_from draws_below"  # Scratch for one call.
 )
 EPISODE, _Episode = record(
-    "number "
+    "number slot "
     "first stop "  # Its steps, evicted ones too, have the numbers in range(first, stop).
     "t_first "
     "earlier"  # The slot with the frame before, if the episode came with `t_first` above 0.

@@ -8,9 +8,9 @@ from typing import Any
 
 from replayspec.fast import lanes, sumtree
 from replayspec.fast.compiling import Kernel, compiled
-from replayspec.fast.memory import copy, copy_inline, load_float32
+from replayspec.fast.memory import copy, copy_inline, load_float32, prefetch
 from replayspec.fast.objects import bytes_of, item, shape_of
-from replayspec.fast.reading import Outline, next_block
+from replayspec.fast.reading import BLOCK_BYTES, Outline, line_for, next_block
 from replayspec.fast.staging import code_if_array, fits
 from replayspec.fast.store import NO_SLOT, TERMINATED_AT, TRUNCATED_AT, Store
 
@@ -122,7 +122,9 @@ def _write_steps(
             is_frame = leaf < settings.frame_fields
             to = row + fields[leaf].offset + is_frame * settings.frame_at
             at = (start + is_frame * is_episode) * nbytes
+            later = row + BLOCK_BYTES + line_for(store, leaf)
             for step in range(count):
+                prefetch(rows, later + step * row_bytes)
                 copy_inline(rows, to + step * row_bytes, column, at + step * nbytes, nbytes)
         for step in range(count * is_episode):
             at = row + step * row_bytes

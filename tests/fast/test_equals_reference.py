@@ -80,7 +80,7 @@ class Twins(RuleBasedStateMachine):
                 envs = random.permutation(envs)[: random.integers(len(envs) + 1)]
             numbers = self.positions[envs] + 5 * (random.random(len(envs)) < 0.03)
             flags = random.random((2, len(envs))) < end_chance
-            step = filled(layout.obs, numbers), filled(layout.action, numbers), numbers / 4
+            step = filled(layout.obs, numbers), filled(layout.action, numbers), numbers / -4
             step += (filled(layout.obs, numbers + 1), *flags)
             options = {"envs": envs if some else None, "extras": filled(layout.extras, numbers)}
             ours, expected = (

@@ -46,3 +46,13 @@ def test_every_way_of_copying(size):
         buffer.extend(buffer.episodes()[-1])
         reads.append(plain([buffer.get(np.arange(51, 141)), buffer.episodes()]))
     assert reads[0] == reads[1]
+
+
+def test_a_large_batch_is_recycled_only_when_nothing_refers_to_it():
+    buffer = walk(Buffer(config(obs=FRAME)), 0, 12)
+    holders = [lambda obs: obs, lambda obs: obs[3:][1], memoryview, np.from_dlpack]
+    held = [hold(buffer.sample(100).obs) for hold in holders]
+    before = [np.array(each) for each in held]
+    addresses = {buffer.sample(100).obs.ctypes.data for _ in range(20)}
+    assert len(addresses) <= 2
+    assert all(np.array_equal(*pair) for pair in zip(held, before, strict=True))
