@@ -34,7 +34,7 @@ def install(session: nox.Session, *groups: str, extras: str = "") -> None:
 def peer_python(session: nox.Session, name: str, *requirements: str) -> str:
     """The interpreter of an environment in `PEERS`, with this checkout installed."""
     folder = Path(session.cache_dir).parent / f"peers-{name}"
-    python = str(folder / ("Scripts" if sys.platform == "win32" else "bin") / "python")
+    python = str(folder / "bin" / "python")
     if not folder.exists():
         session.run(sys.executable, "-m", "venv", str(folder))
     # Of so many modules, few are ever imported, and compiling the rest would double the time.
@@ -129,7 +129,8 @@ def history(session: nox.Session) -> None:
 def peers(session: nox.Session, library: str) -> None:
     """One library against its known failures. With `-- --refresh` it rewrites their reports."""
     python = peer_python(session, *PEERS[library])
-    session.run(python, "peers/run.py", library, *session.posargs)
+    settings = {"OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+    session.run(python, "peers/run.py", library, *session.posargs, env=settings)
 
 
 @nox.session(default=False)

@@ -5,17 +5,18 @@ library and runs this file.
 """
 
 import argparse
-import os
+import multiprocessing
+import runpy
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from replayspec.conformance.known import KnownFailures
 from replayspec.conformance.report import Report
+from replayspec.conformance.targets import TARGETS
 
 HERE = Path(__file__).resolve().parent
 SCRIPT_SECONDS = 120
@@ -61,21 +62,19 @@ def _known_rules(path: Path) -> dict[str, str]:
     return {result.rule: result.message for result in results if result.status == "known"}
 
 
-def script_problem(script: Path) -> str | None:
+def script_problems(library: str, scripts: list[Path]) -> Iterator[str]:
     """A script exits with 0 for as long as the library does what it shows."""
-    environment = {"OMP_NUM_THREADS": "1", **os.environ}
-    try:
-        done = subprocess.run(
-            [sys.executable, script],
-            capture_output=True,
-            text=True,
-            env=environment,
-            timeout=SCRIPT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        return f"{script} did not finish."
-    print(f"{script.parent.name}/{script.name}:\n{done.stdout}", flush=True)
-    return f"{script} no longer shows its fault:\n{done.stderr}" if done.returncode else None
+    # Each runs in a process of its own, forked from one that has paid for the library's import.
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload([TARGETS[library].factory.partition(":")[0]])
+    for script in scripts:
+        print(f"{script.parent.name}/{script.name}:", flush=True)
+        process = processes.Process(target=runpy.run_path, args=(str(script), None, "__main__"))
+        process.start()
+        process.join(SCRIPT_SECONDS)
+        if process.exitcode != 0:
+            process.kill()
+            yield f"{script} no longer shows its fault."
 
 
 def main() -> None:
@@ -90,11 +89,11 @@ def main() -> None:
         parser.error(f"{HERE} has no known failures for {arguments.library!r}.")
 
     problems = list(filing_problems(folders))
+    scripts = {script for folder in folders for script in scripts_of(folder) if script}
+    # Scripts first: they leave the library compiled to bytecode, which a check's workers do not.
+    problems += script_problems(arguments.library, sorted(scripts))
     for folder in folders:
         problems += check_problems(folder, refresh=arguments.refresh)
-    scripts = {script for folder in folders for script in scripts_of(folder) if script}
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        problems += filter(None, threads.map(script_problem, sorted(scripts)))
     sys.exit("\n".join(problems) or 0)
 
 
