@@ -93,6 +93,7 @@ nav:
   - Guides:
       - Check your buffer: guides/check.md
       - The suite in your CI: guides/ci.md
+      - Train with Buffer: guides/train.md
       - Collect from Gymnasium: guides/collect.md
       - Episodes, padding and GAE: guides/episodes.md
       - Stable-Baselines3: guides/sb3.md
@@ -108,6 +109,8 @@ nav:
       - examples/sb3-sac-pendulum.md
   - Results:
       - Conformance: results/index.md
+      - Benchmarks: results/benchmarks.md
+      - Trusting the suite: results/trust.md
   - Reference:
       - Config: reference/config.md
       - Command line: reference/cli.md
