@@ -6,7 +6,9 @@ from contextlib import contextmanager
 
 import hypothesis
 from hypothesis import configuration
+from hypothesis.strategies import SearchStrategy
 
+from replayspec.conformance.findings import derive_seed
 from replayspec.conformance.subject import Campaign, Case
 
 _CANDIDATES_PER_PICK = 16
@@ -14,11 +16,23 @@ _CANDIDATES_PER_PICK = 16
 
 def generate(campaign: Campaign, seed: int) -> list[Case]:
     """The campaign's cases. The same seed gives the same ones."""
+    wanted = campaign.count * (_CANDIDATES_PER_PICK if campaign.merit else 1)
+    size, strategy = campaign.round_size or wanted, campaign.strategy()
+    with _scratch_home():
+        cases = [
+            case
+            for start in range(0, wanted, size)
+            for case in _draw(strategy, min(size, wanted - start), derive_seed(seed, start))
+        ]
+    return sorted(cases, key=campaign.merit)[-campaign.count :] if campaign.merit else cases
+
+
+def _draw(strategy: SearchStrategy[Case], count: int, seed: int) -> list[Case]:
     cases: list[Case] = []
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
-        max_examples=1 + campaign.count * (_CANDIDATES_PER_PICK if campaign.merit else 1),
+        max_examples=1 + count,
         phases=[hypothesis.Phase.generate],
         database=None,
         deadline=None,
@@ -26,16 +40,12 @@ def generate(campaign: Campaign, seed: int) -> list[Case]:
         suppress_health_check=list(hypothesis.HealthCheck),
         verbosity=hypothesis.Verbosity.quiet,
     )
-    @hypothesis.given(campaign.strategy())
+    @hypothesis.given(strategy)
     def collect(case: Case) -> None:
         cases.append(case)
 
-    with _scratch_home():
-        collect()
-    if campaign.merit:
-        cases.sort(key=campaign.merit)
-    # The first case is the strategy's simplest, whatever the seed.
-    return cases[-campaign.count :]
+    collect()
+    return cases[-count:]  # The first is the strategy's simplest, whatever the seed.
 
 
 @contextmanager

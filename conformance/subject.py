@@ -115,6 +115,8 @@ class Campaign:
     """The only rule groups that it serves, or none if it serves all."""
     merit: Callable[[Any], Any] | None = None
     """If given, many more cases are generated, and those that rank highest are tried."""
+    round_size: int | None = None
+    """If given, Hypothesis starts afresh after so many cases, before it turns to near copies."""
 
 
 class Subject(ABC):

@@ -190,7 +190,8 @@ def _campaign(scope: Scope, theme: Theme, wave: int, count: int) -> Campaign:
     own = [_GROUPS.get(event) for event in theme.events]
     narrow = all(own) and not theme.scribble and not any(theme.twins)
     groups = [group for each in own for group in each or ()] if narrow else []
-    return Campaign(theme.name, partial(_strategy, "histories", scope, theme), count, wave, groups)
+    strategy = partial(_strategy, "histories", scope, theme)
+    return Campaign(theme.name, strategy, count, wave, groups, round_size=12)
 
 
 def _strategy(name: str, *arguments: Any) -> "SearchStrategy[History]":

@@ -18,6 +18,8 @@ from replayspec.conformance.buffers.judges.sequences import SequenceJudge
 # Few sizes, since some backends compile for each.
 _TINY, _SMALL, _SEQUENCES, _BATCH, _HUGE = 1, 4, 16, 64, 512
 _LOOKUPS = 8
+# Where a whole episode shares a goal, each batch shows only one.
+_EPISODE_GOALS = 4
 # Sorted batches of two steps agree by luck about once in 14.
 _AGREEMENTS_BY_LUCK = 14
 
@@ -127,6 +129,8 @@ class Reader:
         """Draw until every likely row has come. Returns whether all were rows that may come."""
         coverage = Coverage(self._evidence, size, symptom)
         at_least = min(len(self._ledger.retention.stored()) // _SMALL, 32) or 1
+        if self._ledger.config.hindsight and self._ledger.profile.relabelling == "episode":
+            at_least = max(at_least, _EPISODE_GOALS)
         if self._history.twin == "other_seed":
             at_least = _AGREEMENTS_BY_LUCK
         batches = 0

@@ -46,6 +46,8 @@ class FedStep:
     priority: float
     gone: bool = False
     """Whether it has been evicted or cleared."""
+    cleared: bool = False
+    """Whether it was `clear` that took it."""
     handle: int | None = None
     """The `step_id` that it last came with."""
     handle_age: int = 0

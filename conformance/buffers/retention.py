@@ -55,6 +55,8 @@ class Retention:
 
     def clear(self) -> None:
         """Forget every step."""
+        for step in self.held():
+            step.cleared = True
         for steps in chain(self._pools, self._queues):
             self._drop(steps, len(steps))
 

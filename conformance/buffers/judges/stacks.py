@@ -25,7 +25,8 @@ def judge_stack(evidence: Evidence, row: Row, step: FedStep) -> bool:
             evidence.excuse("padded stacks are withheld", "STACK-padding")
             evidence.met("STACK-same-episode", times[0] == 0 and step.serial > step.t)
         if "evicted_stacks" in withheld:
-            evidence.excuse("stacks that lost a frame are withheld", "STACK-eviction")
+            lost = "STACK-eviction", "UPDATE-history", "EPISODE-survives-clear"
+            evidence.excuse("stacks that lost a frame are withheld", *lost)
         evidence.met("STACK-shape")
         evidence.met("STACK-frames", step.t > 0)
         evidence.met("STACK-padding", times[0] < 0)
@@ -64,6 +65,8 @@ def _symptom(evidence: Evidence, step: FedStep, t: int, number: int | None) -> s
         return "STACK-same-episode"
     if max(t, 0) not in episode.steps:
         return "UPDATE-history"
+    if episode.steps[max(t, 0)].cleared:
+        return "EPISODE-survives-clear"
     if not episode.kept_step(max(t, 0)):
         return "STACK-eviction"
     return "STACK-padding" if t < 0 else "STACK-frames"

@@ -138,8 +138,9 @@ class Window:
         flags, discount = f"{group}-flags", f"{group}-discount"
         if self.goal is not None:
             flags = discount = "HER-termination" if self.ends_at_goal else "HER-flags"
-        edge = last.steps_left == 1 and not step.episode.open and not self.ends_at_goal
+        edge = last.steps_left == 1 and not step.episode.open
         edge = edge and (last is not step or not self._several)
+        edge = not self.ends_at_goal and (edge or self.goal == last.t + 1)
 
         evidence.expect(flags, step, "terminated", terminated, row.get("terminated"), edge)
         if (truncated := row.get("truncated")) is not None:
