@@ -54,6 +54,7 @@ def matrix() -> str:
         if columns:
             grid, legend = comparison_markdown(list(columns.values())).split("\n\n")
             head, divider, *lines = grid.splitlines()
+            head = re.sub(r" (?=\d)", "<br>", head)  # Each version goes under its name.
             grid = "\n".join([head, divider, *(_linked(line, list(columns)) for line in lines)])
             parts += [f"### {group}", f'<div class="matrix" markdown>\n\n{grid}\n\n</div>']
             parts.append(f"<small>{legend.strip()}</small>")
