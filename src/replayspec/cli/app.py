@@ -5,7 +5,9 @@ import sys
 
 import typer
 
+from replayspec.cli.bench import bench
 from replayspec.cli.check import check
+from replayspec.cli.compare import compare
 from replayspec.cli.explain import explain
 from replayspec.cli.export import export
 from replayspec.cli.init import init
@@ -21,11 +23,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(check)
+app.command()(compare)
 app.command()(init)
 app.command()(explain)
 app.command()(export)
 app.command("list")(list_all)
 app.command()(inspect)
+app.command()(bench)
 
 
 def main() -> None:
