@@ -77,8 +77,14 @@ class Report(Model):
 
     @property
     def conforms(self) -> bool:
-        """Whether no result fails the run."""
-        return not any(result.fails_run(self.strict) for result in self.results)
+        """Whether no result fails the run. A strict run must also have checked something."""
+        failing = any(result.fails_run(self.strict) for result in self.results)
+        return not failing and not (self.strict and self.is_empty)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether none of the selected rules applies to the target."""
+        return all(result.status == "unsupported" for result in self.results)
 
     @property
     def counts(self) -> Counter[Status]:

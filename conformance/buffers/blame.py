@@ -94,7 +94,7 @@ FOLLOWS_FROM = {
     "HER-termination": ("NSTEP-window", "NSTEP-next-obs", "STORE-next-obs", "STORE-final-obs"),
     "HER-goal-choice": ("HER-same-episode", "HER-future", "HER-final", "HER-kept-goal"),
     "PRIORITY-normalized": ("PRIORITY-weights",),
-    "SAMPLE-seeded": ("SAMPLE-own-generator",),
+    "SAMPLE-seeded": ("SAMPLE-own-generator", *_UNREADABLE, "NSTEP-reward", "NSTEP-discount"),
 }
 
 

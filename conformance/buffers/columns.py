@@ -39,7 +39,12 @@ def column(result: Any, path: KeyPath, shape: tuple[int, ...] | None) -> Array:
     for key in path:
         if (value := lookup(value, key)) is None:
             kind = type(result).__name__
-            raise Malformed(f"returned a {kind} without {name}. Return that field.", missing=True)
+            fix = (
+                "Return a dict that has it"
+                if type(result) in (tuple, list)
+                else "Return that field"
+            )
+            raise Malformed(f"returned a {kind} without {name}. {fix}.", missing=True)
     try:
         array = np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:

@@ -53,7 +53,8 @@ def draw_config(
 ) -> BufferConfig:
     """A config with these options on, and room for about that many steps in each env."""
     features = scope.profile.features
-    seed = draw(st.integers(0, 99)) if "seed" in features else None
+    # Every third seed is 0, which `seed or None` takes for no seed at all.
+    seed = draw(st.integers(0, 99).map(lambda n: n * bool(n % 3))) if "seed" in features else None
     if scope.config:
         return _scaled_down(scope.config, room).replace(seed=seed)
 

@@ -10,7 +10,7 @@ _LEGEND = {
     "X": "X truncated",
     "|": "| closed without a flag",
     ">": "> still open",
-    "=": "a0=2 has priority 2",
+    "=": "= gives a priority",
     "+": "+ copied by update",
 }
 

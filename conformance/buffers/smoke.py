@@ -1,5 +1,6 @@
 """The smoke test: is the adapter itself usable? It judges no behaviour."""
 
+import inspect
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from replayspec.conformance.guard import CallFailed, Guard
 from replayspec.conformance.subject import Scope
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import AdapterError, ConfigError, Unsupported
-from replayspec.spec.profile import OPTIONS, options_of
+from replayspec.spec.profile import OPTIONS, Profile, options_of
 from replayspec.spec.protocol import Factory
 
 _METHODS = {
@@ -40,8 +41,13 @@ def smoke(factory: Factory, scope: Scope, guard: Guard) -> None:
     """Add a few steps and sample, with each option on its own."""
     if scope.config:
         _check_config(scope.config, scope)
-    if "save" in scope.profile.features and not hasattr(factory, "load"):
-        raise AdapterError("The profile declares save, so the factory needs load(path).")
+    load = inspect.getattr_static(factory, "load", None)
+    needs_instance = inspect.isclass(factory) and inspect.isfunction(load)
+    if "save" in scope.profile.features and (needs_instance or not hasattr(factory, "load")):
+        raise AdapterError(
+            "The profile declares save, so the factory needs load(path, compute_reward=None), "
+            "as a class method or a static one."
+        )
     working, refusals = False, []
     for config in _configs(scope):
         going, ending = "." * config.num_envs, "T" * config.num_envs
@@ -95,6 +101,9 @@ def _configs(scope: Scope) -> Iterator[BufferConfig]:
 
 
 def _check_methods(backend: Any, scope: Scope, config: BufferConfig) -> None:
+    own = getattr(backend, "__dict__", {}).get("profile")
+    if isinstance(own, Profile) and own != scope.profile:
+        raise AdapterError("profile is set on the instance. Set it on the class, or the factory.")
     for method in ("add", "sample"):
         if not hasattr(backend, method):
             raise AdapterError(f"{type(backend).__name__} has no {method}. {_SIGNATURES}")

@@ -9,6 +9,7 @@ from pathlib import Path
 from replayspec.conformance.buffers.driver import Stopped
 from replayspec.conformance.buffers.evidence import Docket
 from replayspec.conformance.buffers.history import History
+from replayspec.conformance.buffers.narration import narrate
 from replayspec.conformance.buffers.plan import campaigns
 from replayspec.conformance.buffers.player import Player
 from replayspec.conformance.buffers.smoke import smoke
@@ -44,7 +45,7 @@ class BufferSubject(Subject):
 
     def trial(self, factory: Factory, profile: Profile, case: History, guard: Guard) -> Verdict:
         """Play one history."""
-        docket = Docket(guard)
+        docket, refused = Docket(guard), None
         with tempfile.TemporaryDirectory(prefix="replayspec-") as folder, suppress(Stopped):
             try:
                 player = Player.begin(factory, profile, case, docket, Path(folder))
@@ -52,5 +53,10 @@ class BufferSubject(Subject):
                     guard.position = position
                     player.play(call)
             except Unsupported as refusal:
-                return replace(docket.verdict(), refusal=str(refusal) or "no reason given")
-        return docket.verdict()
+                refused = str(refusal) or "no reason given"
+        verdict = docket.verdict()
+        told = [
+            replace(each, picture=f"{narrate(case.until(each.position))}\n{each.picture}")
+            for each in verdict.violations
+        ]
+        return replace(verdict, violations=told, refusal=refused)

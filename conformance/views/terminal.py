@@ -8,12 +8,13 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from replayspec.conformance.report import Report, Result, Status
+from replayspec.conformance.report import Counterexample, Report, Result, Status
 from replayspec.conformance.views.failure import now_passing_text, paragraphs
 from replayspec.spec.profile import IMPLIED
 from replayspec.spec.rules.registry import RULES
 from replayspec.spec.text import printable
 
+_FAILURES_IN_FULL = 6
 STYLES: dict[Status, str] = {
     "passed": "green",
     "failed": "bold red",
@@ -31,8 +32,20 @@ def show_report(report: Report, console: Console, *, verbose: bool = False) -> N
         Text(f"against spec {report.spec_version}, seed {report.seed}, {report.effort} effort")
     )
     console.print(Text(printable(versions), "dim"))
-    for result in report.results:
-        _show_failures(result, console)
+    failures = [
+        (result, example)
+        for result in report.results
+        for example in result.counterexamples
+        if not example.known
+    ]
+    # One fault can break many rules. Those that need the least to show are nearest its cause.
+    failures.sort(key=lambda pair: (pair[0].level, len(pair[1].needs), pair[1].steps))
+    shown = failures if verbose else failures[:_FAILURES_IN_FULL]
+    for result, example in shown:
+        _show_failure(result, example, console)
+    if hidden := len(failures) - len(shown):
+        more = f"{hidden} more in the tree below may share a cause with these. --verbose tells all."
+        console.print(Text(f"\n{more}", "yellow"))
     console.print()
     console.print(_tree(report, verbose))
     console.print()
@@ -41,25 +54,34 @@ def show_report(report: Report, console: Console, *, verbose: bool = False) -> N
         each for each in report.undeclared if IMPLIED.get(each) not in report.undeclared
     ]:
         console.print(Text(f"Not declared, so not checked: {', '.join(undeclared)}.", "dim"))
+    if report.conforms and report.effort == "quick":
+        console.print(Text("Quick effort misses rare faults, and small errors of chance.", "dim"))
+    console.print(_verdict(report))
+
+
+def _verdict(report: Report) -> Text:
     verdict = ("Conforms", "bold green") if report.conforms else ("Does not conform", "bold red")
-    console.print(Text.assemble(verdict, ": ", _tally(list(report.results)), "."))
+    if report.is_empty:
+        verdict = ("Nothing was checked", "bold yellow")
+    gone = sum(len(result.now_passing) for result in report.results)
+    ending = f". Known failures that no longer occur: {gone}." if gone else "."
+    return Text.assemble(verdict, ": ", _tally(list(report.results)), ending)
 
 
-def _show_failures(result: Result, console: Console) -> None:
-    for example in (example for example in result.counterexamples if not example.known):
-        console.print()
-        title = Text(f"{result.rule} ({result.level})", STYLES["failed"])
-        console.print(Divider(title, align="left", style="red"))
-        parts = dict(paragraphs(result.rule, example))
-        script = parts.pop("Replay")
-        table = Table.grid(padding=(0, 2))
-        table.add_column(style="bold", no_wrap=True)
-        table.add_column(overflow="fold")
-        for label, text in parts.items():
-            table.add_row(label, Text(text))
-        console.print(table)
-        # Unindented and unwrapped, so that it can be pasted.
-        console.print(Text(f"\n# Replay it:\n{script}", "cyan"), soft_wrap=True)
+def _show_failure(result: Result, example: Counterexample, console: Console) -> None:
+    console.print()
+    title = Text(f"{result.rule} ({result.level})", STYLES["failed"])
+    console.print(Divider(title, align="left", style="red"))
+    parts = dict(paragraphs(result.rule, example))
+    script = parts.pop("Replay")
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for label, text in parts.items():
+        table.add_row(label, Text(text))
+    console.print(table)
+    # Unindented and unwrapped, so that it can be pasted.
+    console.print(Text(f"\n# Replay it:\n{script}", "cyan"), soft_wrap=True)
 
 
 def _tree(report: Report, verbose: bool) -> Tree:

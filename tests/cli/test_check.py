@@ -41,7 +41,15 @@ def test_a_failure_is_told_in_full_and_written_as_json_and_junit(replayspec, tmp
     done = replayspec("check", named("SwapsFlags"), *QUICK, "--json=r.json", "--junit=r.xml")
 
     assert done.returncode == 1
-    for part in ("STORE-flags (MUST)", "env 0: a0", "Allowed", "Actual", "Likely cause", "replay("):
+    for part in (
+        "STORE-flags (MUST)",
+        "capacity 1: add, sample",
+        "env 0: a0",
+        "Allowed",
+        "Actual",
+        "Likely cause",
+        "replay(",
+    ):
         assert part in done.stdout
     report = json.loads((tmp_path / "r.json").read_text())
     assert report.keys() >= {"target", "seed", "results"}

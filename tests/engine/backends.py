@@ -146,6 +146,19 @@ class RefusesEverything:
         raise Unsupported("never")
 
 
+class ProfileOnInstance(Adapter):
+    def __init__(self, config):
+        super().__init__(config)
+        self.profile = Profile(features={"n_step"})
+
+
+class LoadNeedsInstance(Adapter):
+    profile = Profile(features={"save"})
+
+    def load(self, path):
+        pass
+
+
 class ProfileAsSet(Adapter):
     profile = {"len"}
 

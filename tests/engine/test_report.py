@@ -25,6 +25,12 @@ def test_undeclared_features_are_unsupported_and_listed():
     assert with_status(report, "not_exercised") == []
 
 
+def test_a_strict_run_that_checks_nothing_does_not_conform():
+    report = check(Adapter, effort="quick", rules="HER", strict=True)
+    assert report.is_empty
+    assert not report.conforms
+
+
 def test_a_refused_config_is_unsupported():
     result = check(backends.RefusesStacks, effort="quick")["STACK-frames"]
     assert (result.status, result.message) == ("unsupported", "refused: no stacks today")

@@ -18,6 +18,8 @@ from tests.engine import backends, named
         (backends.WrongArguments, r"(?s)TypeError.*needs add\(obs, action"),
         (backends.RefusesEverything, "refuses even the simplest configs: never"),
         (backends.ProfileAsSet, r"profile = Profile\("),
+        (backends.ProfileOnInstance, "set on the instance"),
+        (backends.LoadNeedsInstance, "as a class method"),
         (42, "not callable"),
     ],
 )

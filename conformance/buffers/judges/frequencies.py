@@ -101,8 +101,9 @@ class Frequencies:
                     self._evidence.fail(
                         symptom,
                         cell.step,
-                        f"Batches of {n} hold {cell.name} {span.start} to {span.stop - 1} times "
-                        f"too {'often' if seen > batches * chance else 'seldom'}.",
+                        f"Too {'many' if seen > batches * chance else 'few'} batches of {n} hold "
+                        f"{cell.name} at {'least' if span.start else 'most'} "
+                        f"{span.start or span.stop - 1} times.",
                         f"about {batches * chance:.0f} such batches in {batches}",
                         seen,
                     )

@@ -66,7 +66,9 @@ def identify(evidence: Evidence, row: Row) -> FedStep | None:
         return found
     name, part = _witnesses(ledger.codebook)[0]
     value = row.value(name, part)
-    for step in ledger.retention.held()[:_NEAR_SEARCH]:
+    # A value that spells a number exactly was not rounded: it belongs to another buffer.
+    exact = ledger.codebook.read(part, row.data(name, part)) is not None
+    for step in [] if exact else ledger.retention.held()[:_NEAR_SEARCH]:
         fed = part.array(part.spell(step.number))[0]
         if np.allclose(value, fed, rtol=1e-3, atol=0):
             message = f"A row's {name} is close to one that was added, but not equal."

@@ -51,6 +51,8 @@ class Window:
         symptom = "STORE-final-obs" if final else "STORE-next-obs"
         symptom = "NSTEP-next-obs" if self._several else symptom
         parts = [part for part in ledger.codebook.frame_parts if stacks or not part.stacked]
+        if self._several and not parts:
+            return False  # Its stacks are wrong, so nothing tells where the window stops.
         wrong = [p for p in parts if self.row.data("next_obs", p) != p.spell(frames[t])]
         if not wrong:
             evidence.met(symptom, parts and (not final or step.episode is not ledger.episodes[-1]))

@@ -47,10 +47,14 @@ def check(
         bool,
         typer.Option(
             "--strict",
-            help="Also fail on a broken SHOULD, a rule not exercised, or a known failure now gone.",
+            help="Also fail on a broken SHOULD, a rule not exercised, a known failure now gone, "
+            "or a run in which no rule applies.",
         ),
     ] = False,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every rule.")] = False,
+    verbose: Annotated[
+        bool,
+        typer.Option("--verbose", "-v", help="List every rule, and tell every failure in full."),
+    ] = False,
 ) -> None:
     """Run the conformance suite. Exit status: 0 conforms, 1 does not, 2 could not be checked."""
     from replayspec.conformance import api

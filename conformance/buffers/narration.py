@@ -1,0 +1,45 @@
+"""A history's calls in words, for the line under its picture."""
+
+from replayspec.conformance.buffers import history as calls
+from replayspec.conformance.buffers.history import Call, History
+
+_SAVES = {"loaded": "save, load", "original": "save", "both": "save, load beside the original"}
+_HABITS = {
+    "arguments": "; the caller overwrites its arguments after each call",
+    "results": "; the caller overwrites each result",
+    None: "",
+}
+
+
+def narrate(history: History) -> str:
+    """The capacity and the calls, which the picture of the steps cannot show."""
+    told = _narrate(history.tidied().calls)
+    return f"capacity {history.config.capacity}: {told}{_HABITS[history.scribble]}"
+
+
+def _narrate(played: tuple[Call, ...]) -> str:
+    return ", ".join(map(_told, played))
+
+
+def _told(call: Call) -> str:
+    match call:
+        case calls.Add(envs=envs):
+            count = call.steps * call.times
+            return "add" + (f"(envs={list(envs)})" if envs else "") + f" x{count}" * (count > 1)
+        case calls.Cut(envs=envs):
+            return f"end_episodes({list(envs) if envs else ''})"
+        case calls.Sample(beta=beta):
+            return "sample" if beta is None else f"sample(beta={beta})"
+        case calls.Sequences():
+            return f"sample_sequences(length={call.length}, burn_in={call.burn_in})"
+        case calls.Measure():
+            return f"draw {call.draws:,} {'sequences' if call.sequences else 'rows'}"
+        case calls.Prioritize():
+            return f"update_priorities(values={list(call.values[:8])})"
+        case calls.Churn():
+            return f"update_priorities x{call.rounds + 1}"
+        case calls.Save():
+            return _SAVES[call.then]
+        case calls.Update():
+            return f"update(from: {_narrate(call.source) or 'an empty buffer'})"
+    return call.call
