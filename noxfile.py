@@ -194,3 +194,11 @@ def bench(session: nox.Session) -> None:
     if not once:
         session.run(*module, "pip", "install", "-q", "matplotlib")
         session.run(*module, "replayspec.benchmarks.publish", str(results), *session.posargs)
+
+
+@nox.session(default=False)
+def mutate(session: nox.Session) -> None:
+    """How many mutants of the reference the suite catches. It forks, so it is for Linux."""
+    install(session, "mutate", extras="gym")
+    session.run("pytest", "tests/mutation")
+    session.run("python", "-m", "tests.mutation.run", *session.posargs)

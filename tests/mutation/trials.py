@@ -1,0 +1,127 @@
+"""The trials of `replayspec check reference`, recorded once and then replayed on each mutant."""
+
+import io
+import multiprocessing
+import random
+import resource
+import signal
+import sys
+import time
+from contextlib import redirect_stderr
+from dataclasses import dataclass
+from importlib import import_module, util
+from pathlib import Path
+
+from replayspec import refimpl
+from replayspec.conformance.api import rules_to_check
+from replayspec.conformance.engine import Engine
+from replayspec.conformance.runners import Runner
+from replayspec.conformance.subject import Case, Scope
+
+FOLDER = Path(refimpl.__file__).parent
+STILLBORN = "does not import"
+_MEMORY = 4 << 30
+
+
+@dataclass(frozen=True)
+class Trial:
+    subject: str
+    case: Case
+    seed: int
+    seconds: float
+    """The CPU time that it took on the reference, while traced."""
+    lines: dict[str, set[int]]
+    """The lines that it ran, by module."""
+
+    def reaches(self, mutant):
+        return not self.lines.get(mutant.module, set()).isdisjoint(mutant.lines)
+
+
+class _Recorder(Runner):
+    def __init__(self, factory):
+        super().__init__(factory)
+        self.trials = []
+
+    def trial(self, subject, case, seed, seconds):
+        lines = {path.stem: set() for path in FOLDER.glob("*.py")}
+        tracers = {str(FOLDER / f"{name}.py"): _tracer(seen) for name, seen in lines.items()}
+        start = time.process_time()
+        sys.settrace(lambda frame, event, value: tracers.get(frame.f_code.co_filename))
+        try:
+            verdict = super().trial(subject, case, seed, seconds)
+        finally:
+            sys.settrace(None)
+        if verdict.violations:
+            sys.exit(f"The reference itself fails: {verdict.violations[0].message}")
+        self.trials.append(Trial(subject, case, seed, time.process_time() - start, lines))
+        return verdict
+
+
+def _tracer(seen):
+    def trace(frame, event, value):
+        seen.add(frame.f_lineno)
+        return trace
+
+    return trace
+
+
+def record():
+    """The trials of a run at default effort and seed 0, shuffled so that any few are varied."""
+    runner = _Recorder(_target())
+    scope = Scope(runner.request("profile"), "default")
+    Engine(runner, scope, rules_to_check((), "default"), 0, (), lambda *progress: None).run()
+    random.Random(0).shuffle(runner.trials)
+    return runner.trials
+
+
+def warm_up(trials):
+    """Import here what each fork would otherwise import again."""
+    runner = Runner(_target())
+    for trial in {trial.subject: trial for trial in trials if trial.case.cost == 1}.values():
+        runner.trial(trial.subject, trial.case, trial.seed, 0)
+
+
+def first_failure(mutant, trials):
+    """The first trial that the mutant fails, with the broken rule, or else `None`."""
+    context = multiprocessing.get_context("fork")
+    current, rule = context.RawValue("i", 0), context.RawArray("c", 100)
+    child = context.Process(target=_try, args=(mutant, trials, current, rule))
+    child.start()
+    child.join()
+    if child.exitcode == -signal.SIGPROF:
+        return trials[current.value], "hang"
+    if child.exitcode:
+        sys.exit(f"The suite itself failed, with status {child.exitcode}, on {mutant.name}")
+    return (trials[current.value], rule.value.decode()) if rule.value else None
+
+
+def _try(mutant, trials, current, rule):
+    resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
+    try:
+        runner = Runner(_mutated_target(mutant))
+    except Exception:
+        rule.value = STILLBORN.encode()
+        return
+    for current.value, trial in enumerate(trials):
+        # In CPU time, so that a busy machine makes no hangs. The signal ends the process.
+        signal.setitimer(signal.ITIMER_PROF, 1 + 5 * trial.seconds)
+        with redirect_stderr(io.StringIO()):
+            violations = runner.trial(trial.subject, trial.case, trial.seed, 0).violations
+        if violations:
+            rule.value = violations[0].rules[0].encode()
+            return
+
+
+def _mutated_target(mutant):
+    prefix = f"{refimpl.__name__}."
+    for name in [name for name in sys.modules if name.startswith(prefix)]:
+        del sys.modules[name]
+        delattr(refimpl, name.removeprefix(prefix))
+    spec = util.find_spec(prefix + mutant.module)
+    module = sys.modules[spec.name] = util.module_from_spec(spec)
+    exec(compile(mutant.source, spec.origin, "exec"), vars(module))
+    return _target()
+
+
+def _target():
+    return import_module("replayspec.refimpl.target").ReferenceTarget
