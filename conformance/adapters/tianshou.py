@@ -35,6 +35,9 @@ _AXES: dict[str, Any] = {
     },
     "capacity_split": "ceil",
     "relabelling": "episode",
+    "new_priority": {"counts_duplicates", "resets_on_clear"},
+    "when": {"multi_env": {"lacks": {"update"}}},
+    "workload": 0.4,  # Each variant repeats most of what the main target checks in full.
     "call_seconds": 60,  # It compiles its index arithmetic on first use.
 }
 
@@ -138,8 +141,6 @@ class TianshouBuffer:
 
     def update(self, other: Self) -> None:
         """Only a buffer for one env can be updated."""
-        if self.config.num_envs > 1:
-            raise Unsupported("its vector buffers do not implement update")
         self.buffer.update(other.buffer)
 
     def clear(self) -> None:
@@ -163,7 +164,9 @@ class TianshouBuffer:
 class Tianshou(TianshouBuffer):
     """The buffers, the collector and GAE."""
 
-    profile = Profile(**_AXES | {"features": {*_AXES["features"], *COLLECTOR_FEATURES, "gae"}})
+    profile = Profile(
+        **_AXES | {"features": {*_AXES["features"], *COLLECTOR_FEATURES, "gae"}, "workload": 1}
+    )
     collector = TianshouCollector
     gae = staticmethod(gae)
 

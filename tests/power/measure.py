@@ -22,12 +22,14 @@ def catch(options):
         forget_cases()
         for fault in faults:
             for features, backend in (("all", fault.backend), ("fewest", fault.narrowed())):
-                found, runs = hunt(fault, backend, seed, shrink=fault.effort != "deep"), runs + 1
+                # Sizes come from seed 0. On the others, reducing would only cost time.
+                shrink = fault.effort != "deep" and seed == 0
+                found, runs = hunt(fault, backend, seed, shrink=shrink), runs + 1
                 if found.caught is None:
                     misses[fault.name] += 1
                     blamed = sorted({rule for f in found.others for rule in f.violation.rules})
                     say(f"missed: {fault.name}, seed {seed}, {features} features", *blamed)
-                elif fault.effort != "deep":
+                elif shrink:
                     sizes.append(found.caught.case.size)
         say(f"seed {seed}: {misses.total()} misses so far")
     say(f"{len(faults) - len(misses)} of {len(faults)} faults were caught on every seed.")
