@@ -40,7 +40,9 @@ def judge_bootstrap(caller: Caller, case: PaddingCase) -> None:
         return
     for index, (original, result) in enumerate(zip(originals, restored, strict=True)):
         arrays, flags = ({name: result[name] for name in names} for names in (ARRAYS, FLAGS))
-        if "PADDING-bootstrap-keeps" not in spoiled:
+        # What fails for any episode is not the fault of an empty one.
+        is_general = any(v.cause == "PADDING-restore-steps" for v in notes.verdict.violations)
+        if "PADDING-bootstrap-keeps" not in spoiled and not is_general:
             rule = "PADDING-restore-steps" if len(original) else "PADDING-empty-episode"
             notes.expect_equal(rule, f"Restored episode {index}", parts(original, ARRAYS), arrays)
         if "PADDING-bootstrap-terminated" not in spoiled:

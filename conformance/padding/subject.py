@@ -97,6 +97,7 @@ def _fixed(profile: Profile) -> list[PaddingCase]:
             {"nested": True},
             {"labels": True},
             {"episodes": [(2, "open"), (0, "open")]},
+            {"episodes": [(2, "open"), (0, "open")], "nested": True},
         ],
         "drop_last_steps": [{"nested": True}, {"episodes": [(1, "open")]}],
         "pad_episodes": [
@@ -113,6 +114,8 @@ def _fixed(profile: Profile) -> list[PaddingCase]:
             {"gamma": 1, "lam": 0.99, "episodes": [(1100, "truncated"), (300, "terminated")]},
             {"lengths": True},
             {"envs": 3},
+            # Past 2**15 entries, for those that work in blocks. Wide, as some need T * T memory.
+            {"envs": 8, "episodes": [(1, "terminated"), (4200, "truncated")]},
         ],
     }
     cases = [

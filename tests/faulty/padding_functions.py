@@ -231,6 +231,20 @@ class TargetsAddTheNextValue(PlainFunctions):
         return advantages, advantages + next_values
 
 
+@fault("PADDING-empty-episode", "bootstrap_step")
+class AddsAScalarToAnEmptyEpisode(PlainFunctions):
+    def repeated(self, array):
+        return super().repeated(array) if len(array) else np.concatenate([array, [0]])
+
+
+@fault("PADDING-gae-envs", "gae_envs")
+class CarriesNothingBetweenBlocks(PlainFunctions):
+    def cuts(self, terminated, truncated, seams):
+        cuts, rows = terminated | truncated | seams, 2**15 // seams[0].size
+        cuts[rows - 1 :: rows] = True
+        return cuts
+
+
 @fault("PADDING-gae-envs", "gae_envs")
 class OneEnvsEndCutsAll(PlainFunctions):
     def cuts(self, terminated, truncated, seams):
