@@ -45,7 +45,7 @@ def _fixed(profile: Profile) -> list[Session]:
 
     def add(mode: Mode, *calls: Call, **options: Any) -> None:
         usable = [call for call in calls if call.features <= profile.features]
-        session = Session(envs=_SCRIPTS, mode=mode, calls=usable, **options)
+        session = Session(**{"envs": _SCRIPTS, **options}, mode=mode, calls=usable)
         if session.features <= profile.features:
             sessions.append(session)
 
@@ -73,6 +73,11 @@ def _fixed(profile: Profile) -> list[Session]:
         add("single", reset, _collect(n_step=10))
     for space, mode in zip(get_args(Space), cycle(get_args(Mode))):
         add(mode, space=space)
+    # What a buffer lacks matters in another way in each mode, and for each source of extras.
+    for mode in modes:
+        add(mode, reset, many, lockstep=True, envs=_SCRIPTS[:2])
+    for name in ["extras", "infos"] * bool(modes):
+        add("single", reset, few, lockstep=True, **{name: True})
     return sessions
 
 

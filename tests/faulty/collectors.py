@@ -135,3 +135,17 @@ class NeedsTheFinalObsMask(PlainCollector):
 class NeverReadsTheProfile(PlainCollector):
     def check_backend(self):
         pass
+
+
+@fault("COLLECT-declared-features", "collect_backends", "vector_next_step")
+class LeavesEnvsOutOfAnyBuffer(PlainCollector):
+    def check_backend(self):
+        if self.mode != "NextStep":
+            super().check_backend()
+
+
+@fault("COLLECT-declared-features", "collect_backends", "collect_infos")
+class GivesInfosToAnyBuffer(PlainCollector):
+    def check_backend(self):
+        if not self.info_keys:
+            super().check_backend()
