@@ -1,7 +1,7 @@
 """`Buffer` beside each library that is installed. Run: `pytest benchmarks/buffer_speed.py`.
 
 The libraries take turns at each workload, so that a slow spell of the machine hits them alike.
-With `--benchmark-disable`, each makes one call on a small buffer, which shows that it still works.
+With `--benchmark-disable`, each makes a few calls on a small buffer, to show that it still works.
 """
 
 from collections.abc import Iterator
@@ -56,7 +56,7 @@ def test_speed(benchmark: Any, stage: Any, turn: int, library: str) -> None:
     if library not in fastest:
         routes = _routes(library, workload, benchmark.disabled)
         if benchmark.disabled:
-            for _, call in routes:
+            for _, call in routes * 3:  # A later call can fail where the first did not.
                 call()
         elif len(routes) > 1:
             routes.sort(key=lambda route: seconds_per_call(route[1]))

@@ -1,7 +1,7 @@
 """From pytest-benchmark's JSON files to ratios, a table and a plot.
 
 Peers that cannot share an environment are timed in separate runs, each beside `Buffer`. A ratio
-only ever divides two times of the same run.
+only ever divides two times of the same run. Of repeated runs, the worst for `Buffer` counts.
 """
 
 import json
@@ -34,11 +34,13 @@ def compare(runs: Iterable[Path]) -> dict[str, Any]:
             summary["versions"][LIBRARIES[library][1]] = info["version"]
         for (workload, library), times in turns.items():
             if library != "ours":
-                summary["workloads"][workload][library] = {
+                timing = {
                     "route": routes[workload, library],
                     "us": round(statistics.median(times), 2),
                     "buffer_us": round(statistics.median(turns[workload, "ours"]), 2),
                 }
+                timings = summary["workloads"][workload]
+                timings[library] = min(timing, timings.get(library, timing), key=_ratio)
     return summary
 
 
@@ -84,6 +86,11 @@ def peer_table(summary: dict[str, Any]) -> str:
     return markdown_table(["Workload", *(LIBRARIES[peer][0] for peer in PEERS)], rows)
 
 
+def missed(summary: dict[str, Any]) -> list[Any]:
+    """The workloads that fall short of their targets."""
+    return [each for each, _, timing in _closest_peers(summary) if _ratio(timing) < each.target]
+
+
 def floor_sentence(summary: dict[str, Any]) -> str:
     """`Buffer` against only copying the frames."""
     timing = summary["workloads"].get("atari", {}).get("bare")
@@ -105,13 +112,14 @@ def plot(summary: dict[str, Any], path: Path) -> None:
     places, ratios = range(len(rows)), [_ratio(timing) for _, _, timing in rows]
     drawing = Figure(figsize=(8, 1 + 0.32 * len(rows)), layout="constrained")
     axes = drawing.subplots()
-    bars = axes.barh([workload.title for workload, _, _ in rows], ratios, color="#4c78a8")
-    labels = [f"{ratio:.1f}x {peer}" for ratio, (_, peer, _) in zip(ratios, rows, strict=True)]
-    axes.bar_label(bars, labels, padding=4, fontsize=9)
+    axes.barh([workload.title for workload, _, _ in rows], ratios, color="#4c78a8")
     targets = [workload.target for workload, _, _ in rows]
+    for place, (_, peer, _) in enumerate(rows):
+        end = max(ratios[place], targets[place]) + 0.1
+        axes.text(end, place, f"{ratios[place]:.1f}x {peer}", va="center", fontsize=9)
     axes.scatter(targets, places, marker="|", s=200, color="#f58518", zorder=3, label="Target")
     axes.set(xlabel="Times as fast as the fastest peer", xlim=(0, 1.25 * max(*ratios, *targets)))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="upper right")
+    axes.legend(frameon=False, loc="lower right")
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "replayspec"}):
         drawing.savefig(path, metadata={"Date": None})

@@ -32,7 +32,7 @@ def _memory(results: list[dict[str, Any]]) -> str:
         [
             row["layout"],
             *(f"{row[key]:,.0f}" for key in ("episode_length", "bytes", "values")),
-            f"{row['bytes'] / row['values'] - 1:.1%}",
+            f"{row['bytes'] / row['values'] - 1:z.0%}",
         ]
         for row in results
     ]
@@ -58,6 +58,14 @@ def _drift(errors: dict[str, float]) -> str:
     ).replace("0e+00", "0")
 
 
+def _misses(summary: dict[str, Any]) -> str:
+    lines = []
+    for workload in comparison.missed(summary) if "profiles" in summary else ():
+        times = summary["profiles"][workload.name].items()
+        lines.append(f"- **{workload.title}:** {', '.join(f'{k} {figure(v)}' for k, v in times)}.")
+    return "\n".join(lines)
+
+
 _SCALING: dict[str, Any] = {
     "growth": _growth,
     "memory": _memory,
@@ -73,6 +81,7 @@ def parts(summary: dict[str, Any]) -> dict[str, str]:
         "ratios": comparison.ratio_table(summary),
         "floor": comparison.floor_sentence(summary),
         "peers": comparison.peer_table(summary),
+        "misses": _misses(summary),
         "machine": f"{summary['processor']}, Python {summary['python']}, {versions}.",
         **{name: show(summary[name]) for name, show in _SCALING.items() if name in summary},
     }
@@ -91,7 +100,7 @@ def filled(page: str, summary: dict[str, Any]) -> str:
 def main(folder: Path, page: Path | None = None) -> None:
     """Write the summary, and print its ratios."""
     summary = comparison.compare(sorted(folder.glob("run-*.json")))
-    for name in _SCALING:
+    for name in (*_SCALING, "profiles"):
         if (path := folder / f"{name}.json").exists():
             summary[name] = json.loads(path.read_bytes())
     if page:

@@ -1,6 +1,6 @@
 """What `Buffer` promises besides speed against others: growth, memory, start-up, and no drift.
 
-    python -m replayspec.benchmarks.scaling FOLDER [growth] [memory] [startup] [drift] [--trial]
+    python -m replayspec.benchmarks.scaling FOLDER [growth] [memory] [startup] [drift] [profiles]
 
 Each check writes `FOLDER/NAME.json`. `--trial` makes them tiny, to show only that they run.
 """
@@ -20,6 +20,7 @@ import numpy as np
 import typer
 
 from replayspec.benchmarks.backend import Driver
+from replayspec.benchmarks.profiles import profiles
 from replayspec.benchmarks.resident import memory_kept
 from replayspec.benchmarks.routes import ours
 from replayspec.benchmarks.tape import Tape
@@ -35,9 +36,8 @@ buffer.add(0, 0, 0, 1, False, False)
 buffer.sample(32)
 """
 _EVERY_KERNEL = """
-import gc, replayspec.fast.buffer
-from replayspec.fast.compiling import Kernel
-[each.run for each in gc.get_objects() if isinstance(each, Kernel)]
+from replayspec.benchmarks.profiles import kernels
+[kernel.run for kernel in kernels().values()]
 """
 
 
@@ -144,7 +144,7 @@ def drift(is_trial: bool) -> dict[str, float]:
     return {"updates": updates, **errors}
 
 
-CHECKS = {check.__name__: check for check in (growth, memory, startup, drift)}
+CHECKS = {check.__name__: check for check in (growth, memory, startup, drift, profiles)}
 
 
 def main(

@@ -58,9 +58,12 @@ class Tape:
     @cached_property
     def steps(self) -> list[Step]:
         """One episode of every env, step by step."""
-        ends = np.zeros((self.length, self.config.num_envs), bool)
-        ends[-1] = True
-        return [self._step(t % _DISTINCT, ends[t]) for t in range(self.length)]
+        going, ended = (np.full(self.config.num_envs, flag) for flag in (False, True))
+        distinct, last = [self._step(t, going) for t in range(_DISTINCT)], self.length - 1
+        return [
+            *(distinct[t % _DISTINCT] for t in range(last)),
+            self._step(last % _DISTINCT, ended),
+        ]
 
     @property
     def extras(self) -> dict[str, Tree]:

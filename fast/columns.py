@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
-from operator import itemgetter
+from operator import call, itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from replayspec.fast.gathering import FIRST_LEAF, WEIGHT, Columns
-from replayspec.fast.recycling import Recycler
+from replayspec.fast.recycling import Recycler, is_worth_recycling
 from replayspec.fast.store import fields_of
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
@@ -68,7 +68,10 @@ class StepColumns:
         """Whether a step's values are its leaves already."""
         self._fields = [(field.shape, np.dtype(field.dtype)) for field in fields_of(config)]
         self._frame_fields = self._fields[: len(list(leaves(config.obs)))]
-        self._episode_fields = self._fields[len(self._frame_fields) : -2]
+        self._episode_fields = [
+            (index < len(self._frame_fields), *field)
+            for index, field in enumerate(self._fields[:-2])
+        ]
 
     def flatten(self, frames: Tree, action: Tree, extras: Tree, *rest: Any) -> Flat:
         """The leaves of these parts of a step, then `rest`."""
@@ -85,8 +88,8 @@ class StepColumns:
 
     def for_episode(self, length: int) -> Flat:
         """New columns for steps with one more frame, and no flags."""
-        others = [np.empty((length, *shape), dtype) for shape, dtype in self._episode_fields]
-        return (*self.for_frames(length + 1), *others)
+        fields = self._episode_fields
+        return tuple([np.empty((length + more, *shape), dtype) for more, shape, dtype in fields])
 
 
 class BatchColumns:
@@ -103,7 +106,7 @@ class BatchColumns:
         columns = [*(((), dtype) for dtype in _SCALARS), *frames, *frames, *others]
         self._row_shapes = [shape for shape, _ in columns]
         self._dtypes = [np.dtype(dtype) for _, dtype in columns]
-        self._plans: dict[tuple[int, ...], tuple[Callable[..., Array], list[Any]]] = {}
+        self._plans: dict[tuple[int, ...], tuple[list[Any], list[Any]]] = {}
         self._recycler = Recycler()
         scalars = map(Columns._fields.index, ("reward", "terminated", "truncated"))
         self.as_steps = itemgetter(*range(FIRST_LEAF + len(frames), len(columns)), *scalars)
@@ -111,16 +114,20 @@ class BatchColumns:
 
     def allocate(self, *leading: int) -> Flat:
         """New columns with these leading axes. `weight` has only the first."""
-        empty, shapes = self._plans.get(leading) or self._plan(leading)
-        return tuple(map(empty, shapes, self._dtypes))
+        shapes, makers = self._plans.get(leading) or self._plan(leading)
+        if makers:
+            return tuple(map(call, makers, shapes, self._dtypes))
+        return tuple(map(np.empty, shapes, self._dtypes))
 
-    def _plan(self, leading: tuple[int, ...]) -> tuple[Callable[..., Array], list[Any]]:
+    def _plan(self, leading: tuple[int, ...]) -> tuple[list[Any], list[Any]]:
+        """Each column's shape and, if any is recycled, the function that makes each."""
         shapes = [leading + shape for shape in self._row_shapes]
         shapes[WEIGHT] = leading[:1]
-        has_large = any(map(self._recycler.serves, shapes, self._dtypes))
+        large = list(map(is_worth_recycling, shapes, self._dtypes))
+        makers = [self._recycler.empty if is_large else np.empty for is_large in large]
         if len(self._plans) == _REMEMBERED_SHAPES:
             self._plans.clear()
-        self._plans[leading] = (self._recycler.empty if has_large else np.empty), shapes
+        self._plans[leading] = shapes, makers if any(large) else []
         return self._plans[leading]
 
     def batch(self, columns: Sequence[Array]) -> Batch:

@@ -187,15 +187,17 @@ class StoreOwner(BaseBuffer):
         columns, earlier = steps.for_episode(length), min(t_start, self._lookback)
         earlier_frames = steps.for_frames(earlier) if earlier else None
         reading.read_episode.run(store, env, first, columns, earlier, earlier_frames)
-        return Episode(
-            id=1 + number * self.config.num_envs + env,
-            env=env,
-            t_start=t_start,
+        episode = object.__new__(Episode)  # A frozen class's `__init__` is slow.
+        vars(episode).update(
             observations=steps.nest_frames(columns),
             actions=steps.nest_action(columns),
             rewards=columns[-1],
             extras=steps.nest_extras(columns),
             terminated=terminated,
             truncated=truncated,
+            id=1 + number * self.config.num_envs + env,
+            env=env,
+            t_start=t_start,
             earlier_frames=earlier_frames and steps.nest_frames(earlier_frames),
         )
+        return episode

@@ -206,9 +206,10 @@ def _copy_frames(
             continue
         for index in range(count):
             frames, at = lanes.frame_memory(store, sources[index])
-            later = min(start + index + count, len(columns.env) - 1)
-            later_row = lanes.row_of(store, columns.env[later], columns.step_id[later])
-            hop = later_row - windows[index].row
+            later, hop = start + index + count, 0
+            if later < len(columns.env):
+                hop = lanes.row_of(store, columns.env[later], columns.step_id[later])
+                hop -= windows[index].row
             _copy_large(column, to + index * stride, frames, at + offset, nbytes, hop)
 
 

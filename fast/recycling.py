@@ -23,21 +23,19 @@ def _references(blocks: list[Array], index: int) -> int:
 _WHEN_IDLE = _references([np.empty(0)], 0)
 
 
+def is_worth_recycling(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bool:
+    """Whether such an array should come from a `Recycler`."""
+    return _SMALLEST_BYTES <= math.prod(shape) * dtype.itemsize <= _MOST_BYTES
+
+
 class Recycler:
     """Holds on to at most 256 MiB. Each array, view or tensor on a block counts as a reference."""
 
     def __init__(self) -> None:
         self._blocks: list[Array] = []
 
-    @staticmethod
-    def serves(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bool:
-        """Whether such an array is worth recycling."""
-        return _SMALLEST_BYTES <= math.prod(shape) * dtype.itemsize <= _MOST_BYTES
-
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         """Like `numpy.empty`."""
-        if not self.serves(shape, dtype):
-            return np.empty(shape, dtype)
         blocks, nbytes = self._blocks, math.prod(shape) * dtype.itemsize
         for index in range(len(blocks)):
             if len(blocks[index]) == nbytes and _references(blocks, index) == _WHEN_IDLE:

@@ -13,15 +13,18 @@ from replayspec.benchmarks.workloads import SEQUENCE_LENGTH, Routes
 _IDS = map(str, count())
 
 
-def _episode(steps: Step) -> Any:
-    episode = SingleAgentEpisode(
+def _chunk(steps: Step) -> Any:
+    return SingleAgentEpisode(
         observations=[*steps.obs, steps.next_obs[-1]],
         actions=list(steps.action),
         rewards=list(steps.reward),
         terminated=bool(steps.terminated[-1]),
         len_lookback_buffer=0,
     )
-    return episode.to_numpy()
+
+
+def _episode(steps: Step) -> Any:
+    return _chunk(steps).to_numpy()
 
 
 def _add_anew(buffer: Any, episodes: list[Any]) -> None:
@@ -99,15 +102,16 @@ def extend(tape: Tape, n: int) -> Routes:
 
 
 def add(tape: Tape, n: int) -> Routes:
-    """A chunk of one step for each env. An episode ends every `tape.length` steps, as for all."""
+    """A chunk of one step for each env, as lists, which it joins faster than arrays."""
     buffer, calls, envs = tape.once(_full), count(), range(tape.config.num_envs)
     steps = tape.bulk(tape.length)
-    chunks = [[_episode(Step(*(part[[t]] for part in steps))) for _ in envs] for t in (0, -1)]
+    rows = [Step(*(part[[t]] for part in steps)) for t in range(tape.length)]
+    chunks = [[_chunk(row) for _ in envs] for row in rows]
 
     def add_chunks() -> None:
         episode, t = divmod(next(calls), tape.length)
-        for env, chunk in enumerate(given := chunks[t == tape.length - 1]):
+        for env, chunk in enumerate(chunks[t]):
             chunk.id_, chunk.t_started, chunk.t = f"{episode} of {env}", t, t + 1
-        buffer.add(given)
+        buffer.add(chunks[t])
 
     yield "EpisodeReplayBuffer", add_chunks

@@ -134,7 +134,6 @@ def sample_hindsight(tape: Tape, n: int) -> Routes:
 
 
 def hindsight_loop(tape: Tape, n: int) -> Routes:
-    """It gets each episode in one call, so its cache of episode ends mostly stays valid."""
-    buffer, episode = tape.once(_full_of_goals), _tensors(tape.bulk(tape.length))
-    ts = cycle(range(tape.length))
-    yield "HERReplayBuffer", lambda: (next(ts) or buffer.extend(episode), buffer.sample(n))
+    """One step, then one sample. In 0.15, a sample raises after `sample` and a longer `extend`."""
+    buffer, steps = _full_of_goals(tape), cycle(_tensors(tape.bulk(tape.length)).unbind(0))
+    yield "HERReplayBuffer", lambda: (buffer.add(next(steps)), buffer.sample(n))

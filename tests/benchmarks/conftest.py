@@ -1,0 +1,5 @@
+import pytest
+
+from tests.cli.conftest import replayspec  # noqa: F401
+
+pytest.importorskip("numba")
