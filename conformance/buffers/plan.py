@@ -1,17 +1,15 @@
 """The campaigns of one run: plain histories first, then options, their pairs, and events."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
 from typing import TYPE_CHECKING, Any
 
-from replayspec.conformance.buffers.history import Add, Churn, Clear, History, Prioritize
-from replayspec.conformance.buffers.ledger import Ledger
+from replayspec.conformance.buffers.history import Churn, History
 from replayspec.conformance.buffers.statistics import DRAWS
 from replayspec.conformance.buffers.theme import Theme
-from replayspec.conformance.buffers.values import Codebook
+from replayspec.conformance.buffers.variety import variety
 from replayspec.conformance.subject import Campaign, Scope
 from replayspec.spec.profile import OPTIONS, options_of
 
@@ -52,7 +50,7 @@ def campaigns(scope: Scope) -> list[Campaign]:
     for theme, wave in _measurements(scope):
         if _fits(scope, theme):
             campaign = _campaign(scope, theme, wave, states)
-            plan.append(replace(campaign, merit=partial(_variety, scope)))
+            plan.append(replace(campaign, merit=partial(variety, scope)))
     if scope.effort == "deep" and not scope.config:
         plan += _long_runs(scope)
     return plan
@@ -199,31 +197,3 @@ def _strategy(name: str, *arguments: Any) -> "SearchStrategy[History]":
 
     strategy: SearchStrategy[History] = getattr(strategies, name)(*arguments)
     return strategy
-
-
-def _variety(scope: Scope, history: History) -> tuple[int, ...]:
-    """How much a state can show: wrong chances hide where episodes and envs are all alike."""
-    ledger = Ledger(Codebook(history.config), scope.profile.under(history.config))
-    for call in history.calls:
-        if isinstance(call, Add):
-            list(ledger.add(call))
-        elif isinstance(call, Clear):
-            ledger.clear()
-        elif isinstance(call, Prioritize) and (kept := ledger.retention.stored()):
-            ledger.prioritize([kept[place % len(kept)] for place in call.places], call.values)
-    steps = ledger.retention.drawable() if ledger.retention.is_certain() else []
-    episodes = Counter(step.episode for step in steps).values()
-    envs = Counter(step.episode.env for step in steps).values()
-    longest = min(max(episodes, default=0), 3)
-    endings = {(step.terminated, step.truncated, step.episode.open) for step in steps}
-    return (
-        min(len(steps), 3),
-        min(len({ledger.mass(step) for step in steps}), 2),
-        longest,
-        min(len(set(episodes)), 2),
-        len(envs),
-        min(len(set(envs)), 2),
-        any(step.truncated for step in steps) + any(step.episode.open for step in steps),
-        len(endings),
-        len(steps),
-    )

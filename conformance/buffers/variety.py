@@ -1,0 +1,44 @@
+"""Choosing, among generated states, those on which frequencies are worth measuring."""
+
+from collections import Counter
+
+from replayspec.conformance.buffers.history import Add, Clear, History, Prioritize
+from replayspec.conformance.buffers.ledger import Ledger
+from replayspec.conformance.buffers.records import FedStep
+from replayspec.conformance.buffers.values import Codebook
+from replayspec.conformance.subject import Scope
+
+
+def variety(scope: Scope, history: History) -> tuple[int, ...]:
+    """How much a state can show: wrong chances hide where episodes and envs are all alike."""
+    ledger = Ledger(Codebook(history.config), scope.profile.under(history.config))
+    changed: list[FedStep] = []
+    for call in history.calls:
+        if isinstance(call, Add):
+            list(ledger.add(call))
+        elif isinstance(call, Clear):
+            ledger.clear()
+        elif isinstance(call, Prioritize) and (kept := ledger.retention.stored()):
+            before = ledger.chances()
+            ledger.prioritize([kept[place % len(kept)] for place in call.places], call.values)
+            # An update that is lost shows only if it would have moved some chance.
+            changed = [
+                step for step, now in ledger.chances().items() if now > 1.3 * before.get(step, 1)
+            ]
+    steps = ledger.retention.drawable() if ledger.retention.is_certain() else []
+    episodes = Counter(step.episode for step in steps).values()
+    envs = Counter(step.episode.env for step in steps).values()
+    longest = min(max(episodes, default=0), 3)
+    endings = {(step.terminated, step.truncated, step.episode.open) for step in steps}
+    return (
+        min(len(steps), 3),
+        min(len({ledger.mass(step) for step in steps}), 2),
+        any(not step.gone for step in changed),
+        longest,
+        min(len(set(episodes)), 2),
+        len(envs),
+        min(len(set(envs)), 2),
+        any(step.truncated for step in steps) + any(step.episode.open for step in steps),
+        len(endings),
+        len(steps),
+    )
