@@ -232,7 +232,7 @@ def _arrays(values: Flat) -> Flat:
         return tuple(
             [
                 np.asarray(
-                    each if type(each) in _PLAIN else validation._as_array("", each), order="C"
+                    each if type(each) in _PLAIN else validation.as_array("", each), order="C"
                 )
                 for each in values
             ]

@@ -1,5 +1,6 @@
 """Between the caller's nested values and the flat tuples of arrays that kernels take."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from operator import call, itemgetter
@@ -19,6 +20,9 @@ Flat: TypeAlias = tuple[Any, ...]
 Nester: TypeAlias = Callable[[Sequence[Any]], Tree]
 _SCALARS = ("int64", "int64", "float32", "int64", "int64", "float32", "float32", "bool", "bool")
 _REMEMBERED_SHAPES = 64
+
+# Other mappings may invent missing keys, and are left to the shared validation.
+_PLAIN_DICTS = (dict, OrderedDict)
 
 
 def _nester(layout: Layout, places: Iterator[int]) -> Nester:
@@ -45,7 +49,7 @@ def _flattener(layout: Layout) -> Callable[[Any], Flat]:
     pick = itemgetter(*layout) if is_shallow else None
 
     def flatten(tree: Any) -> Flat:
-        if type(tree) is not dict or len(tree) != len(parts):
+        if type(tree) not in _PLAIN_DICTS or len(tree) != len(parts):
             raise KeyError
         if pick:
             return pick(tree)  # type: ignore[no-any-return]

@@ -11,14 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from replayspec.spec.errors import ReplayError
+from replayspec.spec.errors import SaveError
 
 if sys.platform != "win32":
     import fcntl
-
-
-class SaveError(ReplayError, OSError):
-    """A file could not be written. `errno` says why, and the earlier file is untouched."""
 
 
 @contextmanager

@@ -40,6 +40,14 @@ class CollectorStateError(ReplayError, RuntimeError):
     """A collector was never reset, lost track of its env, or is closed."""
 
 
+class MissingCheckpointError(CheckpointError, FileNotFoundError):
+    """There is no file to load, as on a run's first start."""
+
+
+class SaveError(ReplayError, OSError):
+    """A file could not be written. `errno` says why, and the earlier file is untouched."""
+
+
 class MissingExtraError(ReplayError, ImportError):
     """An optional dependency is not installed."""
 

@@ -42,7 +42,8 @@ class Steps(NamedTuple):
     extras: dict[str, Tree]
 
 
-def _as_array(name: str, value: Any) -> Array:
+def as_array(name: str, value: Any) -> Array:
+    """`value` as an array of whatever dtype it has."""
     if type(value) is np.ndarray:
         return value
     try:
@@ -55,7 +56,7 @@ def _as_array(name: str, value: Any) -> Array:
 
 def cast(name: str, value: Any, dtype: str) -> Array:
     """`value` as an array of `dtype`. Floats may round, but nothing else may change."""
-    array = _as_array(name, value)
+    array = as_array(name, value)
     if array.dtype == dtype:
         return array
     if array.dtype.kind not in "biuf":
@@ -139,7 +140,7 @@ def checked_count(name: str, value: Any, minimum: int = 1) -> int:
 
 def checked_ids(name: str, ids: Any) -> Array:
     """Ids of any shape, as a flat int64 array."""
-    array = _as_array(name, ids)
+    array = as_array(name, ids)
     if array.size and array.dtype.kind not in "iu":
         # A mask would pass as the ids 0 and 1, and float32 rounds an id to its neighbour's.
         fix = "Pass numpy.flatnonzero(mask)" if array.dtype == bool else "Keep them as int64"
@@ -223,7 +224,7 @@ def _rows_of(name: str, value: Any, layout: Layout) -> int:
     if isinstance(layout, dict):
         key = next(iter(layout))
         return _rows_of(f"{name}.{key}", _branches(name, value, layout)[key], layout[key])
-    return len(np.atleast_1d(_as_array(name, value)))
+    return len(np.atleast_1d(as_array(name, value)))
 
 
 def checked_beta(config: BufferConfig, beta: Any) -> float:
@@ -250,7 +251,7 @@ def checked_priorities(config: BufferConfig, step_ids: Any, values: Any) -> tupl
         raise InputError(f"values reaches {largest}, past {MAX_PRIORITY:.1e}. Clip or scale them.")
     if numbers.ndim == 0:
         return ids, np.full(len(ids), numbers)
-    id_shape = _as_array("step_ids", step_ids).shape
+    id_shape = as_array("step_ids", step_ids).shape
     grids = {tuple(size for size in shape if size != 1) for shape in (id_shape, numbers.shape)}
     if numbers.size != len(ids) or len(grids - {(len(ids),)}) > 1:  # The latter: one is transposed.
         raise InputError(

@@ -1,7 +1,6 @@
 """`SB3Buffer`: `Buffer` behind the interface of SB3's replay buffers."""
 
 import os
-from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Literal
@@ -155,8 +154,6 @@ class SB3Buffer(ReplayBuffer):
                 next_obs = with_whole_finals(algorithm, next_obs, done, infos)
         if self._discrete:
             obs, next_obs = self._shaped(obs, (-1,)), self._shaped(next_obs, (-1,))
-        elif isinstance(obs, OrderedDict):  # Buffer's quick path takes plain dicts only.
-            obs, next_obs = {**obs}, {**next_obs}
         action = np.asarray(action)
         if action.shape != self._action_shape and action.size == self.n_envs * self.action_dim:
             action = action.reshape(self._action_shape)

@@ -14,7 +14,6 @@ from urllib.parse import quote
 import pydantic
 
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.errors import CheckpointError
 from replayspec.spec.fields import Field, Layout
 from replayspec.spec.model import Model
 from replayspec.spec.tree import KeyPath
@@ -33,10 +32,6 @@ ENV_COLUMNS = (
     "expects_reset",
 )
 """One int64 for each env. `EnvState` explains those that it shares."""
-
-
-class MissingCheckpointError(CheckpointError, FileNotFoundError):
-    """There is no file to load, as on a run's first start."""
 
 
 class Header(Model):

@@ -22,10 +22,9 @@ from replayspec.spec.checkpoint.format import (
     HEADER,
     VERSION,
     Header,
-    MissingCheckpointError,
     step_columns,
 )
-from replayspec.spec.errors import CheckpointError
+from replayspec.spec.errors import CheckpointError, MissingCheckpointError
 from replayspec.spec.exchange import EnvState, Span
 from replayspec.spec.model import explain
 from replayspec.spec.tree import leaves, take

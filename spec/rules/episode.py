@@ -205,7 +205,7 @@ RULES = (
             " next step there begins a new episode."
         ),
         why="After a manual reset, nothing else marks the boundary.",
-        hint="Boundaries may be derived from the flags alone.",
+        hint="Boundaries may be derived from the flags alone, or `envs` may be ignored.",
         features=["cut"],
         examples=[
             Example(

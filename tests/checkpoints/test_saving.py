@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from replayspec import ReferenceBuffer, ReplayError
-from replayspec.refimpl.atomic import SaveError
-from replayspec.spec.errors import InputError
+from replayspec.spec.errors import InputError, SaveError
 from tests.buffers.support import config, walk
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, links and file modes")

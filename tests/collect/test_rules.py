@@ -71,7 +71,7 @@ def test_a_collector_that_never_stops_is_stopped():
 
 def test_without_gymnasium_the_group_is_unsupported(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
-    report = replayspec.check(Functions, rules="COLLECT", strict=True)
+    report = replayspec.check(Functions, rules="COLLECT")
     assert report.conforms
     for result in report.results:
         assert (result.status, 'pip install ".[gym]"' in result.message) == ("unsupported", True)

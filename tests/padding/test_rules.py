@@ -42,7 +42,9 @@ def test_every_rule_has_a_fault():
 def test_each_feature_alone_exercises_all_its_rules(feature):
     target = type("Adapter", (Functions,), {"profile": Profile(features={feature})})
     report = replayspec.check(target, effort="quick", strict=True)
-    assert (report.conforms, report["STORE-completes"].status) == (True, "unsupported")
+    assert report["STORE-completes"].status == "unsupported"
+    # Labels are a property of the other functions, so alone they leave nothing to check.
+    assert report.is_empty if feature == "episode_labels" else report.conforms
 
 
 def test_an_error_on_an_empty_episode_hides_no_other_error():
