@@ -12,14 +12,19 @@ from replayspec.fast.gathering import FIRST_LEAF, NO_LIMITS, WEIGHT, Limits, gat
 from replayspec.fast.hindsight import gather_relabelled
 from replayspec.fast.staging import UNRECOGNISED
 from replayspec.fast.store import reserve_slots
-from replayspec.refimpl.base import BaseBuffer, gap_error
+from replayspec.refimpl.base import BaseBuffer
+from replayspec.refimpl.refusals import (
+    gap_error,
+    never_issued_error,
+    no_episode_error,
+    no_step_error,
+)
 from replayspec.spec import validation
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
-from replayspec.spec.errors import EmptyBufferError, UnknownIdError
+from replayspec.spec.errors import EmptyBufferError
 from replayspec.spec.profile import Profile
-from replayspec.spec.protocol import GoalFunction
 
 _PLAIN = frozenset([np.ndarray, list, float, int, bool])
 
@@ -30,13 +35,8 @@ class Buffer(StoreOwner):
     # A first call compiles, and may share the processor with other workers that do the same.
     profile: ClassVar[Profile] = Profile(features=BaseBuffer.profile.features, call_seconds=120)
 
-    def __init__(
-        self,
-        config: BufferConfig,
-        compute_reward: GoalFunction | None = None,
-        compute_terminated: GoalFunction | None = None,
-    ) -> None:
-        super().__init__(config, compute_reward, compute_terminated)
+    def _allocate(self, config: BufferConfig) -> None:
+        super()._allocate(config)
         self._rows = BatchColumns(config)
         self._is_prioritized = config.priority is not None
         self._goal: Any = config.obs["desired_goal"] if config.hindsight else None  # type: ignore[index]
@@ -92,7 +92,7 @@ class Buffer(StoreOwner):
         return bool(outcome != UNRECOGNISED)
 
     def end_episodes(self, envs: Any = None) -> None:
-        """Close open episodes without a flag, as after a manual reset."""
+        """Close open episodes without a flag, after a manual reset. No reset-only row follows."""
         listed = validation.checked_envs(self.config, envs)
         with self._lock:
             self._close(listed.tolist())
@@ -119,10 +119,7 @@ class Buffer(StoreOwner):
             ids, numbers = contiguous(validation.checked_priorities(self.config, step_ids, values))
             outcome = prioritizing.update.run(self._store, ids, numbers)
         if outcome != prioritizing.UPDATED:
-            raise UnknownIdError(
-                f"step_ids holds {ids[outcome]}, which no step has had. Pass a batch's step_id, "
-                "or step_id[:, burn_in] for sequences."
-            )
+            raise never_issued_error(ids[outcome])
 
     # Reading
 
@@ -156,7 +153,7 @@ class Buffer(StoreOwner):
             columns = self._rows.allocate(len(ids))
             columns[0][:] = ids
             if (index := drawing.find_steps.run(self._store, columns)) >= 0:
-                raise UnknownIdError(f"step_ids holds {ids[index]}, which is not a kept step.")
+                raise no_step_error(ids[index])
             if self._is_prioritized:
                 drawing.weigh.run(self._store, columns, self._beta)
             gather.run(self._store, columns, limits)
@@ -193,7 +190,7 @@ class Buffer(StoreOwner):
         with self._lock:
             episode = self._episode(env, number)
         if episode is None:
-            raise UnknownIdError(f"id is {id}, but no kept step belongs to that episode.")
+            raise no_episode_error(id)
         return episode
 
     def episodes(self) -> list[Episode]:

@@ -11,7 +11,6 @@ from replayspec.refimpl.base import BaseBuffer
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.exchange import EnvState, SamplerState, Span
-from replayspec.spec.protocol import GoalFunction
 from replayspec.spec.tree import Array, Tree, leaves
 
 _NO_MASSES = np.zeros(0)
@@ -20,13 +19,7 @@ _NO_MASSES = np.zeros(0)
 class StoreOwner(BaseBuffer):
     """`BaseBuffer`'s primitives on a `Store`. That class says what each of them does."""
 
-    def __init__(
-        self,
-        config: BufferConfig,
-        compute_reward: GoalFunction | None = None,
-        compute_terminated: GoalFunction | None = None,
-    ) -> None:
-        super().__init__(config, compute_reward, compute_terminated)
+    def _allocate(self, config: BufferConfig) -> None:
         self._store = new_store(config)
         self._steps = StepColumns(config)
         self._open_slots = self._store.lanes["open_slot"]

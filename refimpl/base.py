@@ -17,7 +17,11 @@ from replayspec.spec.checkpoint.reader import Checkpoint, open_checkpoint
 from replayspec.spec.checkpoint.writer import write_checkpoint
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
-from replayspec.spec.errors import ConfigError, EmptyBufferError, GapError, InputError
+from replayspec.spec.errors import (
+    ConfigError,
+    EmptyBufferError,
+    InputError,
+)
 from replayspec.spec.exchange import EnvState, SamplerState, Span
 from replayspec.spec.profile import BUFFER_FEATURES, Profile
 from replayspec.spec.protocol import GoalFunction
@@ -41,10 +45,18 @@ class BaseBuffer(ABC):
         if not isinstance(config, BufferConfig):
             raise ConfigError(f"config must be a BufferConfig, not {type(config).__name__}.")
         memory.check_fits(config, self._bytes_needed(config))
+        earlier = set(vars(self))
         self.config = config
         self._goal_functions = GoalFunctions.of(config, compute_reward, compute_terminated)
         self._lock = threading.RLock()
         self._max_rows = memory.machine_bytes() // memory.row_bytes(config)
+        self._allocate(config)
+        # A checkpoint rebuilds these. Any other attribute is the caller's, or a subclass's.
+        self._own_names = {*vars(self), "_own_names"} - earlier
+
+    @abstractmethod
+    def _allocate(self, config: BufferConfig) -> None:
+        """Set up the storage of an empty buffer."""
 
     @abstractmethod
     def __len__(self) -> int:
@@ -211,13 +223,12 @@ class BaseBuffer(ABC):
         file = io.BytesIO()
         self._dump(file, silence)
         functions = vars(self._goal_functions) if self._goal_functions else {}
-        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        del public["config"]  # What remains was set by the caller, or by a subclass.
-        return {"checkpoint": file.getvalue(), "functions": functions, "attributes": public}
+        others = {name: value for name, value in vars(self).items() if name not in self._own_names}
+        return {"checkpoint": file.getvalue(), "functions": functions, "attributes": others}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         checkpoint = Checkpoint(io.BytesIO(state["checkpoint"]), "The pickled buffer")
-        type(self).__init__(self, checkpoint.config, **state["functions"])
+        BaseBuffer.__init__(self, checkpoint.config, **state["functions"])
         self._restore(checkpoint, silence)
         vars(self).update(state["attributes"])
 
@@ -272,12 +283,3 @@ class BaseBuffer(ABC):
         if self.config.hindsight:
             raise ConfigError("sample_sequences does not combine with hindsight. Turn that off.")
         return checked_count("length", length), checked_count("burn_in", burn_in, minimum=0)
-
-
-def gap_error(env: int) -> GapError:
-    """The refusal of an observation that does not continue its episode."""
-    return GapError(
-        f"obs of env {env} differs from its previous next_obs, but that step did not end the "
-        "episode. After a reset, call end_episodes() first. To store unrelated transitions, set "
-        'the config\'s on_gap="close".'
-    )

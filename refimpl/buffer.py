@@ -6,32 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.refimpl.base import BaseBuffer, gap_error
+from replayspec.refimpl.base import BaseBuffer
 from replayspec.refimpl.hindsight import relabel
 from replayspec.refimpl.memory import step_bytes
 from replayspec.refimpl.priorities import Priorities
+from replayspec.refimpl.refusals import (
+    gap_error,
+    never_issued_error,
+    no_episode_error,
+    no_step_error,
+)
 from replayspec.refimpl.rows import batch_of, span_from, window_from
 from replayspec.refimpl.storage import Lane, Step, StoredEpisode, stack_times
 from replayspec.spec import validation
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
-from replayspec.spec.errors import UnknownIdError
 from replayspec.spec.exchange import EnvState, SamplerState, Span
-from replayspec.spec.protocol import GoalFunction
 from replayspec.spec.tree import Array, Tree, leaves, map_tree, same_bytes
 
 
 class ReferenceBuffer(BaseBuffer):
     """The plain buffer. To train, use `Buffer`, which has the same interface."""
 
-    def __init__(
-        self,
-        config: BufferConfig,
-        compute_reward: GoalFunction | None = None,
-        compute_terminated: GoalFunction | None = None,
-    ) -> None:
-        super().__init__(config, compute_reward, compute_terminated)
+    def _allocate(self, config: BufferConfig) -> None:
         self._generator = np.random.Generator(np.random.SFC64(config.seed))
         self._lanes = [Lane(config, env) for env in range(config.num_envs)]
         self._steps: dict[int, Step] = {}
@@ -114,7 +112,7 @@ class ReferenceBuffer(BaseBuffer):
             self._priorities.remove(step.id)
 
     def end_episodes(self, envs: Any = None) -> None:
-        """Close open episodes without a flag, as after a manual reset."""
+        """Close open episodes without a flag, after a manual reset. No reset-only row follows."""
         with self._lock:
             for env in validation.checked_envs(self.config, envs).tolist():
                 self._close([env])
@@ -138,10 +136,7 @@ class ReferenceBuffer(BaseBuffer):
             for step_id in ids.tolist():
                 lane = self._lanes[(step_id - 1) % self.config.num_envs]
                 if not 0 < step_id < lane.id_of(lane.steps_added):
-                    raise UnknownIdError(
-                        f"step_ids holds {step_id}, which no step has had. Pass a batch's step_id, "
-                        "or step_id[:, burn_in] for sequences."
-                    )
+                    raise never_issued_error(step_id)
             if self._priorities:
                 self._priorities.update(ids.tolist(), numbers.tolist())
 
@@ -173,7 +168,7 @@ class ReferenceBuffer(BaseBuffer):
         with self._lock:
             for step_id in ids:
                 if step_id not in self._steps:
-                    raise UnknownIdError(f"step_ids holds {step_id}, which is not a kept step.")
+                    raise no_step_error(step_id)
             return self._rows([self._steps[step_id] for step_id in ids], n_step)
 
     def sample_sequences(
@@ -204,7 +199,7 @@ class ReferenceBuffer(BaseBuffer):
         id = validation.checked_count("id", id, minimum=-(2**63))
         with self._lock:
             if id not in self._episodes:
-                raise UnknownIdError(f"id is {id}, but no kept step belongs to that episode.")
+                raise no_episode_error(id)
             return self._episodes[id].export(self.config.lookback)
 
     def episodes(self) -> list[Episode]:

@@ -33,7 +33,7 @@ class PriorityConfig(Model):
     beta: float = pydantic.Field(default=0.4, ge=0)
     """A row's weight is its chance to minus this power. `sample` can override it."""
     epsilon: float = pydantic.Field(default=1e-6, ge=0, le=1e6)
-    """Added to every priority. At 0, a step whose value is 0 is never drawn."""
+    """Added to every priority. At 0, a step whose value is 0 is never drawn, unless alpha is 0."""
     normalize: Literal["buffer", "batch"] = "buffer"
     """Weights are divided by the largest in the whole buffer, or in the batch."""
 

@@ -8,9 +8,6 @@ rule takes the blame. That keeps a fault in `load` out of the other groups, and 
 from fnmatch import fnmatchcase
 from functools import cache
 
-STOPS = ("error", "hang", "crash", "malformed")
-"""The symptoms that end a trial. They break the `completes` rule of what was in use."""
-
 _SAME, _NO_CLAIM = "=", ""
 _CHANCES = "PRIORITY-weights PRIORITY-normalized PRIORITY-proportional SAMPLE-every-step"
 _SPLICES = "*-same-episode NSTEP-window SEQUENCE-consecutive STORE-final-obs EPISODE-distinct-ids"

@@ -191,6 +191,8 @@ class Player:
         self._ledger.update(ledger)
         self._ledger.note("update")
         self._excuse_without_a_past("UPDATE-history")
+        if self._ledger.profile.features.isdisjoint(["episode_ids", "episodes", "priority"]):
+            self._evidence.excuse("rows show no ids", "UPDATE-new-ids")
         self._driver.write("update", source.backend)
         # The source goes on by one step, which must show in it alone.
         ledger.note("source")

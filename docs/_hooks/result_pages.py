@@ -22,7 +22,8 @@ _KINDS = {"documented": "Documented by the library", "bug": "A bug, as we read i
 @cache
 def reports() -> dict[str, Report]:
     """Each target's report, by the name of its folder."""
-    paths = sorted(PEERS.glob("*/report.json"), key=lambda path: path.parent.name)
+    lists = sorted(PEERS.glob("*/known.toml"), key=lambda path: path.parent.name)
+    paths = [path.with_name("report.json") for path in lists]
     return {path.parent.name: Report.model_validate_json(path.read_bytes()) for path in paths}
 
 

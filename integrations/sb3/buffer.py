@@ -159,7 +159,8 @@ class SB3Buffer(ReplayBuffer):
             action = action.reshape(self._action_shape)
 
         if self._stacks:
-            self._stacks.add(buffer, (obs, action, reward, next_obs, terminated, truncated))
+            step = obs, action, reward, next_obs, terminated, truncated
+            self._stacks.add(buffer, step, known_to_stack=self._stack_option == "auto")
         else:
             buffer.add(obs, action, reward, next_obs, terminated, truncated)
         self.pos += 1

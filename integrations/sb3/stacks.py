@@ -41,23 +41,33 @@ class FrameStacks:
 
         return map_tree(join, obs, self._axes, self._whole.obs)
 
-    def add(self, buffer: Buffer, step: tuple[Any, ...]) -> None:
-        """Store the arguments of `Buffer.add`, in which observations are whole stacks."""
+    def add(self, buffer: Buffer, step: tuple[Any, ...], *, known_to_stack: bool) -> None:
+        """Store the arguments of `Buffer.add`, in which observations are whole stacks.
+
+        If the env is `known_to_stack`, a row whose stacks do not follow on never happened:
+        something stepped the env behind the algorithm's back. It is left out.
+        """
         steps = checked_steps(self._whole, Steps._make((None, *step, {})))
         # Splitting a transposed image is slow, and obs is usually the previous next_obs.
         all_continue = _memory_of(steps.obs) == self._expected_memory
         obs = self._expected if all_continue else map_tree(self._split, steps.obs, self._axes)
         next_obs = map_tree(self._split, steps.next_obs, self._axes)
         ended = (steps.terminated | steps.truncated).tolist()
-        for env, is_final in enumerate(ended):
-            # A final stack's older frames are not read: VecNormalize rounds and clips them.
-            if not is_final:
-                self._check_shift(obs, next_obs, env)
+        # A final stack's older frames are not read: VecNormalize rounds and clips them.
+        going_on = (env for env, is_final in enumerate(ended) if not is_final)
+        broken = {env: name for env in going_on if (name := self._unshifted(obs, next_obs, env))}
+        for env, name in () if known_to_stack else broken.items():
+            raise InputError(
+                f"{name} of env {env} is not its obs moved on by one of {self._stack.size} frames. "
+                "Set stack to how the env stacks, or to None to store observations whole."
+            )
 
         frames = steps._replace(obs=self._newest(obs), next_obs=self._newest(next_obs))
         plain = []
         for env, is_open in enumerate(self._is_open):
-            if is_open and (all_continue or self._continues(obs, env)):
+            if env in broken:
+                buffer.end_episodes([env])
+            elif is_open and (all_continue or self._continues(obs, env)):
                 plain.append(env)
             elif self._is_padded(obs, env):
                 plain.append(env)
@@ -69,7 +79,8 @@ class FrameStacks:
             buffer.add(*frames[1:-1])
         elif plain:
             buffer.add(*(take(part, plain) for part in frames[1:-1]), envs=plain)
-        self._expected, self._is_open = next_obs, [not is_final for is_final in ended]
+        self._is_open = [not (is_final or env in broken) for env, is_final in enumerate(ended)]
+        self._expected = next_obs
         self._expected_memory = _memory_of(steps.next_obs)
 
     def _frame(self, field: Field, axis: int | None) -> Field:
@@ -88,14 +99,12 @@ class FrameStacks:
     def _newest(obs: Tree) -> Tree:
         return map_tree(lambda frames: frames[:, -1].copy(), obs)
 
-    def _check_shift(self, obs: Tree, next_obs: Tree, env: int) -> None:
+    def _unshifted(self, obs: Tree, next_obs: Tree, env: int) -> str | None:
+        """The name of a field whose next stack is not its stack moved on by one frame."""
         for (path, before), (_, after) in zip(leaves(obs), leaves(next_obs), strict=True):
             if before[env, 1:].tobytes() != after[env, :-1].tobytes():
-                raise InputError(
-                    f"{'.'.join(('next_obs', *path))} of env {env} is not its obs moved on by one "
-                    f"of {self._stack.size} frames. Set stack to how the env stacks, or to None "
-                    "to store observations whole."
-                )
+                return ".".join(("next_obs", *path))
+        return None
 
     def _continues(self, obs: Tree, env: int) -> bool:
         pairs = zip(leaves(obs), leaves(self._expected), strict=True)

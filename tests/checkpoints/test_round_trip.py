@@ -101,6 +101,17 @@ def test_attributes_that_the_caller_set_are_copied(cls):
     assert pickle.loads(pickle.dumps(buffer)).name == "demonstrations"
 
 
+def test_a_subclass_with_its_own_constructor_is_copied_whole(cls):
+    class Counting(cls):
+        def __init__(self, count):
+            self._before = count
+            super().__init__(config())
+            self._after = count
+
+    duplicate = copy.deepcopy(Counting(7))
+    assert (duplicate._before, duplicate._after, duplicate.config) == (7, 7, config())
+
+
 class Agent:
     def __init__(self, cls):
         self.scale, self.buffer = 1, cls(CONFIGS["hindsight"].replace(n_step=1), self.reward)

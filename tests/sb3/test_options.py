@@ -3,6 +3,7 @@
 import runpy
 import warnings
 
+import numpy as np
 import pytest
 
 from replayspec.spec.errors import ConfigError, InputError, ReplayError
@@ -15,10 +16,12 @@ from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
     drawn,
     her_model,
     model_of,
+    sb3,
     spaces,
     walks,
 )
 
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 from replayspec.integrations.sb3 import algorithm
@@ -77,6 +80,17 @@ def test_observations_that_are_no_stacks_are_refused_before_they_are_stored():
     with pytest.raises(InputError, match="not its obs moved on by one of 3 frames"):
         model.learn(5)
     assert len(model.replay_buffer.buffer) == 1  # The first step looks like one: 0 0 0, 0 0 1.
+
+
+def test_an_env_that_is_stepped_behind_the_algorithm_costs_one_row():
+    env = VecFrameStack(make_vec_env("CartPole-v1", 1, seed=0), 4)
+    model = sb3.DQN("MlpPolicy", env, buffer_size=100, replay_buffer_class=SB3Buffer, seed=0)
+    model.learn(4)
+    env.step(np.array([0]))
+
+    model.learn(4, reset_num_timesteps=False)
+
+    assert [len(episode) for episode in model.replay_buffer.buffer.episodes()] == [4, 3]
 
 
 def test_vec_normalize_inside_a_stack_is_refused():

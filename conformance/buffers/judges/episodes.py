@@ -106,7 +106,11 @@ class EpisodeJudge:
         for name, value in allowed.items():
             if not np.array_equal(columns[name,], value):
                 message = f"Episode {episode.name} has the wrong {name}."
-                evidence.fail("EPISODE-contents", first, message, value, columns[name,].tolist())
+                # A copy's own t is the one thing here that `update` has a rule for.
+                is_past = name == "t_start" and episode.copied
+                symptom = "UPDATE-history" if is_past else "EPISODE-contents"
+                evidence.fail(symptom, first, message, value, columns[name,].tolist())
+        evidence.met("UPDATE-history", 0 not in episode.steps)
         evidence.met("EPISODE-contents", first.t > 0)
 
         earlier = episode.frames[max(0, first.t - codebook.config.lookback) : first.t]
