@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pydantic
-from pydantic import field_validator, model_validator
+from pydantic import field_serializer, field_validator, model_validator
 
 from replayspec.conformance.findings import Finding
 from replayspec.conformance.subject import Case
@@ -44,6 +44,10 @@ class KnownFailure(Model):
     def covers(self, finding: Finding, rule: str) -> bool:
         """Whether this entry expects that finding to break that rule."""
         return rule == self.rule and self.needs <= finding.violation.needs
+
+    @field_serializer("needs")
+    def _in_order(self, needs: frozenset[str]) -> list[str]:
+        return sorted(needs)  # A set's order would change a report from run to run.
 
     @field_validator("reason")
     @classmethod

@@ -127,7 +127,9 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
     for strategy in _STRATEGIES:
         chosen = {**settings, "hindsight.strategy": [strategy]}
         yield state(f"frequencies: {strategy}", ["hindsight"], settings=chosen), 1
-    yield state("frequencies: sequences", events=["sequences"]), 3
+    # Where only whole sequences are drawn, it takes more steps for several to fit.
+    rooms = (10, 9, 11) if scope.profile.sequence_padding == "never" else state.keywords["rooms"]
+    yield state("frequencies: sequences", events=["sequences"], rooms=rooms), 3
     rounds, spread = (5000, 1e8) if scope.effort == "deep" else (100, 1e4)
     churn = Churn(rounds=rounds, spread=spread)
     exact = {**settings, "priority.alpha": [1.0], "priority.epsilon": [1e-9]}

@@ -175,6 +175,8 @@ def ring_with(*features):
 
 ODD_COMBINATIONS = [
     ring_with("sequences", "clear"),
+    ring_with("update"),
+    ring_with("update", "episodes"),
     ring_with("update", "goal_termination"),
     ring_with("save", "cut", "stack"),
     ring_with("beta", "sequences", "extras"),
