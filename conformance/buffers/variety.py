@@ -32,12 +32,12 @@ def variety(scope: Scope, history: History) -> tuple[int, ...]:
     endings = {(step.terminated, step.truncated, step.episode.open) for step in steps}
     return (
         min(len(steps), 3),
+        min(len(set(envs)), 2),
         min(len({ledger.mass(step) for step in steps}), 2),
         any(not step.gone for step in changed),
         longest,
         min(len(set(episodes)), 2),
         len(envs),
-        min(len(set(envs)), 2),
         any(step.truncated for step in steps) + any(step.episode.open for step in steps),
         len(endings),
         len(steps),
