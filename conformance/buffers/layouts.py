@@ -15,6 +15,7 @@ OBSERVATIONS: list[Layout] = [
     _field("float32", 1),
     _field("int32", 2),
     _field("float32"),
+    _field("uint8", 2, 2, 3),  # Code that guesses at layouts takes this one for a colour image.
 ]
 NESTED_OBSERVATIONS: list[Layout] = [
     {"pixels": _field("uint8", 2, 2), "state": _field("float32", 2)},

@@ -49,6 +49,13 @@ class EachEnvHasItsOwnTree(Skewed):
         return 1 / np.maximum(totals[slots // self.room], 1e-300)
 
 
+@fault("PRIORITY-proportional", "priority", "multi_env")
+class EnvBySizeThenStepByPriority(EachEnvHasItsOwnTree):
+    def skew(self, slots):
+        sizes = self.size[slots // self.room] if self.config.priority else 1
+        return sizes * super().skew(slots)
+
+
 @fault("PRIORITY-proportional", "priority")
 class HeaviestStepAFifthLighter(Skewed):
     def skew(self, slots):

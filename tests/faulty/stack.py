@@ -23,6 +23,12 @@ class StacksOnTheLastAxis(Ring):
 
 
 @fault("STACK-shape", "stack")
+class StacksColourImagesAsChannels(Ring):
+    def join(self, frames):
+        return np.concatenate(frames, axis=-1) if frames[0].ndim == 4 else super().join(frames)
+
+
+@fault("STACK-shape", "stack")
 class StackOfOneHasNoAxis(Ring):
     def join(self, frames):
         return frames[0] if len(frames) == 1 else super().join(frames)
