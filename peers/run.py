@@ -1,4 +1,4 @@
-"""Check each target of one library against its known failures, and run the scripts behind them.
+"""Check each target of one library against its known failures, and run all its published scripts.
 
 A target is a folder here, named `LIBRARY` or `LIBRARY-variant`. `nox -s peers` installs each
 library and runs this file.
@@ -12,10 +12,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
+from unittest import mock
 
+from replayspec.conformance import api
 from replayspec.conformance.known import KnownFailures
 from replayspec.conformance.report import Report
+from replayspec.conformance.runners import open_runner
 from replayspec.conformance.targets import TARGETS
 
 HERE = Path(__file__).resolve().parent
@@ -48,7 +52,7 @@ def check_problems(folder: Path, *, refresh: bool) -> Iterator[str]:
         fresh, began = Path(scratch, "report.json"), time.monotonic()
         options = "--strict", "--known", folder / "known.toml", "--json", fresh
         done = subprocess.run([sys.executable, "-m", "replayspec", "check", folder.name, *options])
-        print(f"{folder.name} took {time.monotonic() - began:.0f} s.\n", flush=True)
+        print(f"{folder.name} took {time.monotonic() - began:.0f} s.", flush=True)
         if done.returncode:
             yield f"{folder.name} differs from its known failures."
         elif refresh:
@@ -60,6 +64,33 @@ def check_problems(folder: Path, *, refresh: bool) -> Iterator[str]:
 def _known_rules(path: Path) -> dict[str, str]:
     results = Report.from_file(path).results
     return {result.rule: result.message for result in results if result.status == "known"}
+
+
+def replay_problems(folder: Path) -> Iterator[str]:
+    """Each replay script in the published report, and so on the site, still finds its failure."""
+    published, began = folder / "report.json", time.monotonic()
+    results = Report.from_file(published).results if published.exists() else ()
+    scripts = [(result.rule, each.script) for result in results for each in result.counterexamples]
+    # The scripts share workers. Starting their own, they would import the library for minutes.
+    with (
+        open_runner(folder.name) as runner,
+        mock.patch.object(api, "open_runner", return_value=nullcontext(runner)),
+    ):
+        surprises = runner.map(_surprise, [script for _, script in scripts])
+    print(f"Its {len(scripts)} replays took {time.monotonic() - began:.0f} s.\n", flush=True)
+    for (rule, _), surprise in zip(scripts, surprises, strict=True):
+        if surprise:
+            yield f"In {published}, a replay of {rule} {surprise}. Run this again with --refresh."
+
+
+def _surprise(script: str) -> str | None:
+    try:
+        exec(script, {})
+    except AssertionError:
+        return None
+    except Exception as error:
+        return f"raises {error!r}"
+    return "finds nothing"
 
 
 def script_problems(library: str, scripts: list[Path]) -> Iterator[str]:
@@ -94,6 +125,7 @@ def main() -> None:
     problems += script_problems(arguments.library, sorted(scripts))
     for folder in folders:
         problems += check_problems(folder, refresh=arguments.refresh)
+        problems += replay_problems(folder)
     sys.exit("\n".join(problems) or 0)
 
 
