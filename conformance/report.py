@@ -39,9 +39,13 @@ class Result(Model):
     """How one rule fared."""
 
     rule: str
+    """The rule's id."""
     level: Level
+    """The rule's level."""
     status: Status
+    """Whether it held, was broken, or was not checked."""
     message: str = ""
+    """What failed, a known failure's reason, or why the rule was not checked."""
     counterexample: Counterexample | None = None
     """The plainest failure, and a new one before a known one."""
     other_counterexamples: tuple[Counterexample, ...] = ()
@@ -66,14 +70,21 @@ class Report(Model):
     """What `check` found."""
 
     target: str
+    """The name under which the backend can be loaded again."""
     seed: int
+    """The run's `--seed`."""
     effort: Effort
+    """The run's `--effort`."""
     strict: bool
+    """Whether the run had `--strict`."""
     spec_version: str
+    """The version of the spec that was checked."""
     versions: dict[str, str]
+    """Those of Python, replayspec and the libraries in use, by name."""
     undeclared: tuple[str, ...]
     """The features that the target does not declare, and that were therefore not checked."""
     results: tuple[Result, ...]
+    """One for each selected rule, in the spec's order."""
 
     @property
     def conforms(self) -> bool:

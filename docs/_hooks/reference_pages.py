@@ -17,20 +17,6 @@ from replayspec.spec import profile
 
 _ADDRESSES = {name: f"{home}.{name}" for name, home in replayspec._HOMES.items()}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
-# The report's fields whose names say it all in the source, but which a table must still explain.
-_PLAIN_FIELDS = {
-    "target": "The name under which the backend can be loaded again.",
-    "seed": "The run's `--seed`.",
-    "effort": "The run's `--effort`.",
-    "strict": "Whether the run had `--strict`.",
-    "spec_version": "The version of the spec that was checked.",
-    "versions": "Those of Python, replayspec and the libraries in use, by name.",
-    "results": "One for each selected rule, in the spec's order.",
-    "rule": "The rule's id.",
-    "level": "The rule's level.",
-    "status": "See [statuses](#statuses).",
-    "message": "What failed, a known failure's reason, or why the rule was not checked.",
-}
 
 
 def fields(address: str, *left_out: str) -> str:
@@ -45,7 +31,7 @@ def fields(address: str, *left_out: str) -> str:
         described = schema["properties"][key]
         default = json.dumps(described.get("default"))
         usual = "required" if field.is_required() else f"default {code(default)}"
-        meaning = cell(field.description or _PLAIN_FIELDS.get(key, ""))
+        meaning = cell(described["description"])
         rows.append([code(key), f"{meaning}<br><small>{_type(described)}; {usual}</small>"])
     return table(["Field", "Meaning"], rows, "pairs")
 
