@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from replayspec.conformance.engine import Engine, Progress
-from replayspec.conformance.findings import derive_seed
+from replayspec.conformance.findings import replay_seeds
 from replayspec.conformance.known import KnownFailure, KnownFailures
 from replayspec.conformance.report import Report
 from replayspec.conformance.results import Summary
@@ -20,8 +20,6 @@ from replayspec.spec.profile import FEATURES
 from replayspec.spec.protocol import Factory
 from replayspec.spec.rules.registry import SPEC_VERSION, find_rule, select_rules
 from replayspec.spec.rules.rule import EFFORTS, Effort, Rule
-
-_REPLAYS = 5
 
 
 def check(
@@ -92,8 +90,7 @@ def replay(target: str | Factory, rule: str, case: Mapping[str, Any], seed: int 
     parsed = SUBJECTS[subject].case_type.model_validate(case)
     with open_runner(target) as runner:
         seconds = runner.request("profile").call_seconds
-        # A backend that cannot be seeded may need several tries to draw the same rows.
-        for each in (seed, *(derive_seed(seed, attempt) for attempt in range(1, _REPLAYS))):
+        for each in replay_seeds(seed):
             verdict = runner.trial(subject, parsed, each, seconds)
             if verdict.refusal is not None:
                 raise AdapterError(f"The target refuses this case's config: {verdict.refusal}")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from replayspec.conformance.findings import Finding, derive_seed, findings_in, reduce
+from replayspec.conformance.findings import Finding, derive_seed, findings_in, reduce, replay_seeds
 from replayspec.conformance.guard import FATAL, HANGS
 from replayspec.conformance.known import KnownFailure
 from replayspec.conformance.runners import Runner
@@ -21,7 +21,6 @@ Progress = Callable[[str, int, int], None]
 """Told what is being done, and how many of how many campaigns are finished."""
 
 _FATAL_TRIALS_PER_CAMPAIGN = 3
-_REPLAYS = 3
 
 
 @dataclass
@@ -104,8 +103,7 @@ class Engine:
         case, subject = entry.pinned_case(), subject_of(RULES[entry.rule])
         if case is None or not case.options <= self.scope.profile.features:
             return None
-        for attempt in range(_REPLAYS):
-            seed = derive_seed(entry.seed, attempt) if attempt else entry.seed
+        for seed in replay_seeds(entry.seed):
             verdict = self.runner.trial(subject, case, seed, self.scope.profile.call_seconds)
             for finding in findings_in(verdict, subject, case, seed):
                 if entry.rule in finding.violation.rules:

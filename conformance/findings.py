@@ -11,6 +11,7 @@ from replayspec.conformance.subject import Case, Scope, Verdict, Violation
 # How much reducing one failure may cost, in ordinary trials.
 _BUDGET = {"quick": 150, "default": 600, "deep": 3000}
 _FATAL_TRIALS = 8
+_REPLAYS = 5
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Finding:
 def derive_seed(*parts: object) -> int:
     """A 32-bit seed that depends on `parts` alone."""
     return zlib.crc32(repr(parts).encode())
+
+
+def replay_seeds(seed: int) -> list[int]:
+    """A finding's seed, and further ones for a backend that needs several tries to draw alike."""
+    return [seed, *(derive_seed(seed, attempt) for attempt in range(1, _REPLAYS))]
 
 
 def findings_in(verdict: Verdict, subject: str, case: Case, seed: int) -> list[Finding]:

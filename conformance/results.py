@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from rich.pretty import pretty_repr
 
 from replayspec.conformance.engine import Exploration
 from replayspec.conformance.findings import Finding
 from replayspec.conformance.known import KnownFailure
 from replayspec.conformance.report import Counterexample, Result, Status
-from replayspec.conformance.script import replay_script
 from replayspec.conformance.subject import Case, Scope
 from replayspec.conformance.subjects import subject_of
 from replayspec.spec.rules.rule import Rule
@@ -99,6 +101,15 @@ class Summary:
             picture=violation.picture,
             case=case,
             seed=finding.seed,
-            script=replay_script(self.target, violation.rules[0], case, finding.seed),
+            script=_replay_script(self.target, violation.rules[0], case, finding.seed),
             known=max(entries, key=lambda entry: len(entry.needs), default=None),
         )
+
+
+def _replay_script(target: str, rule: str, case: dict[str, Any], seed: int) -> str:
+    """Python that raises `AssertionError` for as long as the case breaks the rule."""
+    return (
+        "import replayspec\n\n"
+        f"case = {pretty_repr(case, max_width=92)}\n"
+        f"replayspec.replay({target!r}, {rule!r}, case, seed={seed})\n"
+    )
