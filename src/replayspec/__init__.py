@@ -1,6 +1,7 @@
 """An executable specification of reinforcement-learning replay buffers."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ _HOMES = {
     "replay": "conformance.api",
     "unpad_episodes": "refimpl.padding",
 }
-__all__ = list(_HOMES)
+# Without numba, `import *` and `help` still work, and asking for Buffer says what to install.
+__all__ = [name for name in _HOMES if name != "Buffer" or find_spec("numba")]
 
 
 def __getattr__(name: str) -> Any:
@@ -58,4 +60,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return sorted(__all__)

@@ -31,6 +31,11 @@ def test_without_numba_the_error_says_what_to_install():
     )
 
 
+def test_without_numba_every_other_name_imports():
+    done = python("import sys; sys.modules['numba'] = None; from replayspec import *; print(gae)")
+    assert done.stdout.startswith("<function gae"), done.stderr
+
+
 def test_without_the_compiler_the_error_says_so():
     assert "Unset NUMBA_DISABLE_JIT" in python(FIRST_ADD, NUMBA_DISABLE_JIT="1").stderr
 
