@@ -16,7 +16,7 @@ from replayspec.fast.memory import (
 )
 from replayspec.fast.objects import bytes_of, item, shape_of
 from replayspec.fast.staging import INT64, UNRECOGNISED, code_if_array, convert, recognise
-from replayspec.fast.store import NO_SLOT, REWARD_AT, Store
+from replayspec.fast.store import NO_SLOT, REWARD_AT, TERMINATED_AT, Store
 
 ADDED, NO_ROOM = -2, -3
 _CONTINUES, _BEGINS, _RESET_ONLY = range(3)
@@ -101,7 +101,8 @@ def _stage(store: Store, values: object, count: int) -> bool:
 @inlined
 def _fate(store: Store, env: int, index: int, all_envs: int) -> int:
     lane, incoming, size = store.lanes[env], store.incoming, store.settings.frame_bytes
-    may_be_reset_only = all_envs and lane.expects_reset
+    spare = store.nodes[index]  # The row that `_stage` filled.
+    may_be_reset_only = all_envs and lane.expects_reset and store.rows[spare + TERMINATED_AT] == 0
     if may_be_reset_only and same(incoming, index * size, store.final_frames, env * size, size):
         return _RESET_ONLY
     if lane.open_slot == NO_SLOT:

@@ -16,6 +16,7 @@ from replayspec.refimpl.base import BaseBuffer
 from replayspec.refimpl.refusals import (
     gap_error,
     never_issued_error,
+    no_chance_error,
     no_episode_error,
     no_step_error,
 )
@@ -23,7 +24,6 @@ from replayspec.spec import validation
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
-from replayspec.spec.errors import EmptyBufferError
 from replayspec.spec.profile import Profile
 
 _PLAIN = frozenset([np.ndarray, list, float, int, bool])
@@ -90,13 +90,6 @@ class Buffer(StoreOwner):
         if outcome >= 0:
             raise gap_error(outcome)
         return bool(outcome != UNRECOGNISED)
-
-    def end_episodes(self, envs: Any = None) -> None:
-        """Close open episodes without a flag, after a manual reset. No reset-only row follows."""
-        listed = validation.checked_envs(self.config, envs)
-        with self._lock:
-            self._close(listed.tolist())
-            self._store.lanes["expects_reset"][listed] = False
 
     def clear(self) -> None:
         """Forget every step. An open episode goes on with its id, its `t` and its frames."""
@@ -220,7 +213,7 @@ class Buffer(StoreOwner):
             drawing.weigh.run(self._store, picks, beta)
             return
         self._checked_draws(1)
-        raise EmptyBufferError("Every priority is 0. Set priority.epsilon above 0.")
+        raise no_chance_error()
 
 
 def _arrays(values: Flat) -> Flat:

@@ -10,22 +10,24 @@ from typing import IO, Any, ClassVar, Self
 from replayspec.refimpl import memory, merging
 from replayspec.refimpl.atomic import replacing
 from replayspec.refimpl.goals import GoalFunctions
-from replayspec.refimpl.progress import Report, counted, reporter, silence
+from replayspec.refimpl.progress import OnProgress, counted, reporter, silence
 from replayspec.spec.batch import Batch
 from replayspec.spec.checkpoint.format import Header
 from replayspec.spec.checkpoint.reader import Checkpoint, open_checkpoint
 from replayspec.spec.checkpoint.writer import write_checkpoint
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
-from replayspec.spec.errors import (
-    ConfigError,
-    EmptyBufferError,
-    InputError,
-)
+from replayspec.spec.errors import ConfigError, EmptyBufferError, InputError
 from replayspec.spec.exchange import EnvState, SamplerState, Span
 from replayspec.spec.profile import BUFFER_FEATURES, Profile
 from replayspec.spec.protocol import GoalFunction
-from replayspec.spec.validation import checked_count, checked_envs, checked_episode, checked_path
+from replayspec.spec.validation import (
+    checked_count,
+    checked_env,
+    checked_envs,
+    checked_episode,
+    checked_path,
+)
 
 SPAN_BYTES = 1 << 21
 """Steps travel in spans of about this size, which stay in the cache and cost little memory."""
@@ -74,16 +76,29 @@ class BaseBuffer(ABC):
     def episodes(self) -> list[Episode]:
         """Every episode that has a kept step: env by env, oldest first."""
 
+    def step_ids(self, env: int) -> range:
+        """The ids of one env's kept steps, oldest first."""
+        env, stride = checked_env(self.config, env), self.config.num_envs
+        with self._lock:
+            kept = self._kept(env)
+        return range(1 + kept.start * stride + env, 1 + kept.stop * stride + env, stride)
+
     def episode_ids(self) -> list[int]:
         """The ids of `episodes()`, without copying their steps."""
         ids: list[int] = []
         stride = self.config.num_envs
         with self._lock:
             for env in range(stride):
-                if kept := self._kept(env):
-                    ends = self.get([1 + number * stride + env for number in (kept[0], kept[-1])])
-                    ids += range(ends.episode_id[0], ends.episode_id[1] + 1, stride)
+                if kept := self.step_ids(env):
+                    oldest, newest = self.get([kept[0], kept[-1]]).episode_id
+                    ids += range(oldest, newest + 1, stride)
         return ids
+
+    def end_episodes(self, envs: Any = None) -> None:
+        """Close open episodes without a flag, as after a manual reset."""
+        listed = checked_envs(self.config, envs).tolist()
+        with self._lock:
+            self._close(listed)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with {len(self):,} of {self.config.capacity:,} steps>"
@@ -150,9 +165,7 @@ class BaseBuffer(ABC):
 
         With `close=False`, an episode without a final flag stays open, and `add` continues it.
         """
-        env = checked_count("env", env, minimum=0)
-        if env >= self.config.num_envs:
-            checked_envs(self.config, env)
+        env = checked_env(self.config, env)
         span = merging.span_of(checked_episode(self.config, episode))
         with self._lock:
             self._write(env, span)
@@ -190,7 +203,7 @@ class BaseBuffer(ABC):
 
     # Checkpoints
 
-    def save(self, path: str | os.PathLike[str], *, progress: bool | Report = False) -> None:
+    def save(self, path: str | os.PathLike[str], *, progress: bool | OnProgress = False) -> None:
         """Write a checkpoint to exactly `path`. An earlier one stays until this one is on disk.
 
         `progress` is `True` for a bar, or a `function(steps_done, steps_in_all)`.
@@ -205,7 +218,7 @@ class BaseBuffer(ABC):
         compute_reward: GoalFunction | None = None,
         compute_terminated: GoalFunction | None = None,
         *,
-        progress: bool | Report = False,
+        progress: bool | OnProgress = False,
     ) -> Self:
         """The buffer that either of our classes saved. A file holds no code, so pass that again."""
         with reporter(progress, "Loading") as report, open_checkpoint(path) as checkpoint:
@@ -232,7 +245,7 @@ class BaseBuffer(ABC):
         self._restore(checkpoint, silence)
         vars(self).update(state["attributes"])
 
-    def _dump(self, file: IO[bytes], report: Report) -> None:
+    def _dump(self, file: IO[bytes], report: OnProgress) -> None:
         functions = self._goal_functions
         with self._lock:
             sampler = self._sampler_state()
@@ -245,7 +258,7 @@ class BaseBuffer(ABC):
             states = [self._env_state(env) for env in range(self.config.num_envs)]
             write_checkpoint(file, header, states, counted(self._spans(), len(self), report))
 
-    def _restore(self, checkpoint: Checkpoint, report: Report) -> None:
+    def _restore(self, checkpoint: Checkpoint, report: OnProgress) -> None:
         header = checkpoint.header
         with self._lock:
             self._resume_sampler(

@@ -9,6 +9,7 @@ import numpy as np
 from replayspec.refimpl.base import BaseBuffer
 from replayspec.refimpl.hindsight import relabel
 from replayspec.refimpl.memory import step_bytes
+from replayspec.refimpl.padding import spread
 from replayspec.refimpl.priorities import Priorities
 from replayspec.refimpl.refusals import (
     gap_error,
@@ -59,21 +60,25 @@ class ReferenceBuffer(BaseBuffer):
             for index in range(len(columns.envs))
         ]
         with self._lock:
-            for row in rows:
+            real = [row for row in rows if envs is not None or not self._is_reset_only(row)]
+            for row in real:
                 if self.config.on_gap == "refuse" and self._is_gap(row):
                     raise gap_error(int(row.envs))
             for row in rows:
-                self._add_row(row, may_be_reset_only=envs is None)
+                self._lanes[row.envs].final_obs = None
+            for row in real:
+                self._add_row(row)
+
+    def _is_reset_only(self, row: validation.Steps) -> bool:
+        final_obs = self._lanes[row.envs].final_obs
+        return final_obs is not None and same_bytes(row.obs, final_obs) and not row.terminated
 
     def _is_gap(self, row: validation.Steps) -> bool:
         episode = self._lanes[row.envs].open_episode
         return episode is not None and not same_bytes(row.obs, episode.frames[episode.stop])
 
-    def _add_row(self, row: validation.Steps, may_be_reset_only: bool) -> None:
+    def _add_row(self, row: validation.Steps) -> None:
         lane = self._lanes[row.envs]
-        final_obs, lane.final_obs = lane.final_obs, None
-        if may_be_reset_only and final_obs is not None and same_bytes(row.obs, final_obs):
-            return
         episode = lane.open_episode
         if episode is None or self._is_gap(row):
             episode = lane.begin_episode({0: row.obs})
@@ -110,13 +115,6 @@ class ReferenceBuffer(BaseBuffer):
             del self._episodes[step.episode.id]
         if self._priorities:
             self._priorities.remove(step.id)
-
-    def end_episodes(self, envs: Any = None) -> None:
-        """Close open episodes without a flag, after a manual reset. No reset-only row follows."""
-        with self._lock:
-            for env in validation.checked_envs(self.config, envs).tolist():
-                self._close([env])
-                self._lanes[env].final_obs = None  # An env that was reset owes no reset-only row.
 
     def _close(self, envs: Sequence[int]) -> None:
         for env in envs:
@@ -186,13 +184,7 @@ class ReferenceBuffer(BaseBuffer):
             rows = self._rows([step for line in grid for step in line if step], self.config.n_step)
             weight = self._weights(drawn, beta).astype(np.float32)
         mask = np.array([[step is not None for step in line] for line in grid])
-
-        def spread(column: Array) -> Array:
-            padded = np.zeros((*mask.shape, *column.shape[1:]), column.dtype)
-            padded[mask] = column
-            return padded
-
-        return Batch(**{**map_tree(spread, rows.to_dict()), "weight": weight, "mask": mask})
+        return Batch(**{**spread(rows.to_dict(), mask), "weight": weight, "mask": mask})
 
     def episode(self, id: int) -> Episode:
         """The kept steps of the episode with this `episode_id`."""

@@ -106,24 +106,3 @@ class Quota:
             return False
         self._left[env] -= 1
         return self._left[env] >= 0
-
-
-class ProgressBar:
-    """A bar on standard error, from now until `close`."""
-
-    def __init__(self, total: int, unit: str) -> None:
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
-
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        self._bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
-        self._task = self._bar.add_task(f"Collecting {unit}", total=total)
-        self._bar.start()
-
-    def update(self, reached: int) -> None:
-        """Show how many are done."""
-        self._bar.update(self._task, completed=reached)
-
-    def close(self) -> None:
-        """Leave the bar as it stands."""
-        self._bar.stop()

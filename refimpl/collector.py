@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from replayspec.refimpl.acting_stacks import matched
-from replayspec.refimpl.collect_stats import CollectStats, ProgressBar, Quota, Tally
+from replayspec.refimpl.collect_stats import CollectStats, Quota, Tally
 from replayspec.refimpl.env_driver import REQUIRED, EnvDriver, Outcome
 from replayspec.refimpl.feed import Feed
+from replayspec.refimpl.progress import reporter
 from replayspec.spec import spaces
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import CollectorStateError, InputError
@@ -132,18 +133,16 @@ class Collector:
 
         quota = None if by_steps else Quota(goal, (self._lengths > 0).tolist())
         tally, reached, start = Tally(), 0, time.perf_counter()
-        show = ProgressBar(goal, "steps" if by_steps else "episodes") if progress else None
+        title = "Collecting steps" if by_steps else "Collecting episodes"
         try:
-            while reached < goal:
-                self._count(self._step(random), tally, quota)
-                reached = tally.n_steps if by_steps else len(tally.returns)
-                if show:
-                    show.update(min(reached, goal))
+            with reporter(bool(progress), title) as report:
+                while reached < goal:
+                    self._count(self._step(random), tally, quota)
+                    reached = tally.n_steps if by_steps else len(tally.returns)
+                    report(min(reached, goal), goal)
         finally:
             tally.seconds = time.perf_counter() - start
             self._total.absorb(tally)
-            if show:
-                show.close()
         return tally.stats()
 
     def _step(self, random: bool) -> Outcome:

@@ -9,6 +9,7 @@ from replayspec.spec.episode import Episode
 from replayspec.spec.errors import InputError
 from replayspec.spec.exchange import Span
 from replayspec.spec.tree import concatenate, map_tree, take
+from replayspec.spec.validation import check_earlier_frames
 
 
 def span_of(episode: Episode) -> Span:
@@ -44,12 +45,7 @@ def check_same_layout(target: BufferConfig, source: BufferConfig) -> None:
 
 def check_stacks(span: Span, target: BufferConfig, source: BufferConfig) -> None:
     """For a target that stacks more frames: refuse steps that need frames which the source lost."""
-    if (t_start := int(span.t_starts.max(initial=0))) > source.lookback:
-        raise InputError(
-            f"An episode starts at t={t_start}, so its stacks need "
-            f"{min(t_start, target.lookback)} earlier frames, but the source has "
-            f"{source.lookback}. Use a source that stacks at least as many frames."
-        )
+    check_earlier_frames(target, int(span.t_starts.max(initial=0)), given=source.lookback)
 
 
 def adapted(span: Span, target: BufferConfig, source: BufferConfig) -> Span:

@@ -36,7 +36,7 @@ def pad_episodes(episodes: Iterable[Episode], length: int | None = None) -> Batc
     def each(attribute: str, dtype: type) -> Array:
         return np.array([getattr(episode, attribute) for episode in checked], dtype)[source, None]
 
-    fields = _spread(joined("episodes", [_columns(episode) for episode in checked]), mask)
+    fields = spread(joined("episodes", [_columns(episode) for episode in checked]), mask)
     return Batch(
         **fields,
         terminated=each("terminated", bool) & is_last,
@@ -60,13 +60,15 @@ def _columns(episode: Episode) -> dict[str, Tree]:
     }
 
 
-def _spread(tree: Tree, mask: Array) -> Tree:
-    def spread(column: Array) -> Array:
+def spread(tree: Tree, mask: Array) -> Tree:
+    """The tree's rows, in order, at the places that `mask` marks, and zeros everywhere else."""
+
+    def pad(column: Array) -> Array:
         padded = np.zeros((*mask.shape, *column.shape[1:]), column.dtype)
         padded[mask] = column
         return padded
 
-    return map_tree(spread, tree)
+    return map_tree(pad, tree)
 
 
 def _earlier(episodes: list[Episode], source: Array, is_first: Array) -> dict[str, Tree]:
@@ -77,7 +79,7 @@ def _earlier(episodes: list[Episode], source: Array, is_first: Array) -> dict[st
         return {}
     mask = np.arange(counts.max()) < (counts[source] * is_first)[:, None]
     given = joined("earlier_frames", [tree for tree in frames if tree is not None])
-    return {"earlier_frames": _spread(given, mask), "earlier_mask": mask}
+    return {"earlier_frames": spread(given, mask), "earlier_mask": mask}
 
 
 def unpad_episodes(batch: Batch) -> list[Episode]:

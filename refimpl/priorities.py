@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from replayspec.refimpl.lottery import Lottery
+from replayspec.refimpl.refusals import no_chance_error
 from replayspec.spec.config import PriorityConfig
-from replayspec.spec.errors import EmptyBufferError
 from replayspec.spec.tree import Array
 
 
@@ -48,7 +48,7 @@ class Priorities:
     def draw(self, n: int, generator: np.random.Generator) -> list[int]:
         """`n` independent step ids, each with a chance proportional to `priority ** alpha`."""
         if self._lottery.total == 0:
-            raise EmptyBufferError("Every priority is 0. Set priority.epsilon above 0.")
+            raise no_chance_error()
         return [self._holders[self._lottery.draw(each)] for each in generator.random(n).tolist()]
 
     def weights(self, step_ids: Sequence[int], beta: float) -> Array:

@@ -1,4 +1,4 @@
-"""Reporting how far a save or a load has come."""
+"""Reporting how far a save, a load or a collection has come."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -7,8 +7,8 @@ from typing import TypeAlias
 from replayspec.spec.errors import InputError
 from replayspec.spec.exchange import Span
 
-Report: TypeAlias = Callable[[int, int], object]
-"""`report(steps_done, steps_in_all)`."""
+OnProgress: TypeAlias = Callable[[int, int], object]
+"""`function(done, in_all)`."""
 
 
 def silence(done: int, total: int) -> None:
@@ -16,15 +16,16 @@ def silence(done: int, total: int) -> None:
 
 
 @contextmanager
-def reporter(progress: bool | Report | None, title: str) -> Iterator[Report]:
+def reporter(progress: bool | OnProgress | None, title: str) -> Iterator[OnProgress]:
     """The caller's function, a bar on standard error for `True`, or silence."""
     if callable(progress):
         yield progress
     elif progress is True:
         from rich.console import Console
-        from rich.progress import Progress
+        from rich.progress import MofNCompleteColumn, Progress
 
-        with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
             task = bar.add_task(title)
             yield lambda done, total: bar.update(task, completed=done, total=total)
     elif progress is False or progress is None:
@@ -34,7 +35,7 @@ def reporter(progress: bool | Report | None, title: str) -> Iterator[Report]:
 
 
 def counted(
-    spans: Iterable[tuple[int, Span]], total: int, report: Report
+    spans: Iterable[tuple[int, Span]], total: int, report: OnProgress
 ) -> Iterator[tuple[int, Span]]:
     """The same spans, with a report before the first and after each."""
     done = 0

@@ -1,6 +1,6 @@
 """The errors that both buffers raise from inside their storage, in the same words."""
 
-from replayspec.spec.errors import GapError, UnknownIdError
+from replayspec.spec.errors import EmptyBufferError, GapError, UnknownIdError
 
 
 def gap_error(env: int) -> GapError:
@@ -10,6 +10,11 @@ def gap_error(env: int) -> GapError:
         "episode. After a reset, call end_episodes() first. To store unrelated transitions, set "
         'the config\'s on_gap="close".'
     )
+
+
+def no_chance_error() -> EmptyBufferError:
+    """The refusal of a draw from steps of which none has a chance."""
+    return EmptyBufferError("Every priority is 0. Set priority.epsilon above 0.")
 
 
 def never_issued_error(step_id: int) -> UnknownIdError:

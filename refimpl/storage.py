@@ -73,7 +73,7 @@ class Lane:
     open_episode: StoredEpisode | None = None
     """The episode that the env's next step continues."""
     final_obs: Tree | None = None
-    """The `next_obs` of the last added row, if that row ended an episode."""
+    """While a reset-only row is expected: the final observation, which is that row's `obs`."""
     steps_added: int = 0
     episodes_begun: int = 0
 

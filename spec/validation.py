@@ -141,11 +141,21 @@ def checked_count(name: str, value: Any, minimum: int = 1) -> int:
 def checked_ids(name: str, ids: Any) -> Array:
     """Ids of any shape, as a flat int64 array."""
     array = as_array(name, ids)
+    if array.size and array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be a list or array of integers, not {reprlib.repr(ids)}.")
     if array.size and array.dtype.kind not in "iu":
         # A mask would pass as the ids 0 and 1, and float32 rounds an id to its neighbour's.
         fix = "Pass numpy.flatnonzero(mask)" if array.dtype == bool else "Keep them as int64"
         raise InputError(f"{name} must hold integers, not {array.dtype}. {fix}.")
     return cast(name, array, "int64").reshape(-1)
+
+
+def checked_env(config: BufferConfig, env: Any) -> int:
+    """The one env that a call is for."""
+    index = checked_count("env", env, minimum=0)
+    if index >= config.num_envs:
+        raise InputError(f"env is {index}, but envs run from 0 to {config.num_envs - 1}.")
+    return index
 
 
 def checked_envs(config: BufferConfig, envs: Any) -> Array:
@@ -204,17 +214,22 @@ def checked_episode(config: BufferConfig, episode: Episode) -> Episode:
     )
 
 
+def check_earlier_frames(config: BufferConfig, t_start: int, given: int) -> None:
+    """Refuse an episode whose stacks need more frames before `t_start` than are `given`."""
+    if given < (needed := min(t_start, config.lookback)):
+        raise InputError(
+            f"An episode starts at t={t_start}, so its stacks need {needed} earlier frames, but "
+            f"the source has {given}. Use a source that stacks at least as many frames."
+        )
+
+
 def _earlier_frames(config: BufferConfig, frames: Tree | None, t_start: int) -> Tree | None:
     needed = min(t_start, config.lookback)
     if needed == 0:
         return None
     name = "episode.earlier_frames"
     given = 0 if frames is None else _rows_of(name, frames, config.obs)
-    if given < needed:
-        raise InputError(
-            f"An episode starts at t={t_start}, so its stacks need {needed} earlier frames, but "
-            f"the source has {given}. Use a source that stacks at least as many frames."
-        )
+    check_earlier_frames(config, t_start, given)
     frames = checked_tree(name, frames, config.obs, given)
     return take(frames, slice(given - needed, None))
 

@@ -21,7 +21,7 @@ from replayspec.integrations.sb3.algorithm import (
 from replayspec.integrations.sb3.options import StackOptions, readable, refuse_unknown
 from replayspec.integrations.sb3.stacks import FrameStacks
 from replayspec.integrations.sb3.wrappers import check_wrappers, find_stacks
-from replayspec.refimpl.progress import Report
+from replayspec.refimpl.progress import OnProgress
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import ConfigError, InputError
@@ -217,8 +217,8 @@ class SB3Buffer(ReplayBuffer):
             return np.asarray(normalizer.normalize_reward(batch.reward))
         buffer, offsets = self.buffer, np.arange(min(self.n_steps, self.buffer_size))
         ids = batch.step_id[:, None] + offsets * self.n_envs
-        added = np.array([buffer._kept(env).stop for env in range(self.n_envs)])
-        exists = ids <= (added * self.n_envs)[batch.env, None]
+        stops = np.array([buffer.step_ids(env).stop for env in range(self.n_envs)])
+        exists = ids < stops[batch.env, None]
         steps = buffer.get(np.where(exists, ids, ids[:, :1]), n_step=1)
         in_window = exists & (steps.episode_id.reshape(ids.shape) == batch.episode_id[:, None])
         rewards = normalizer.normalize_reward(steps.reward).reshape(ids.shape)
@@ -242,11 +242,11 @@ class SB3Buffer(ReplayBuffer):
 
     # Saving and loading
 
-    def save(self, path: str | os.PathLike[str], *, progress: bool | Report = False) -> None:
+    def save(self, path: str | os.PathLike[str], *, progress: bool | OnProgress = False) -> None:
         """Write a checkpoint. Unlike `save_replay_buffer`, this is atomic and needs no pickle."""
         self.buffer.save(path, progress=progress)
 
-    def restore(self, path: str | os.PathLike[str], *, progress: bool | Report = False) -> None:
+    def restore(self, path: str | os.PathLike[str], *, progress: bool | OnProgress = False) -> None:
         """Replace the stored steps with those that `save` wrote. Open episodes are closed."""
         loaded = Buffer.load(path, **self._goal_functions(), progress=progress)
         for name in ("obs", "action", "extras", "stack", "num_envs"):

@@ -78,10 +78,11 @@ class Checkpoint:
             "the counts of steps and episodes disagree",
         )
         require(
-            expects_reset.max() <= bool(config.autoreset) and not np.any(expects_reset * open_t),
+            expects_reset.max() <= bool(config.autoreset),
             "an env expects a reset-only row that cannot come",
         )
         step_bytes = sum(field.nbytes for _, field in leaves(step_columns(config)))
+        require(step_bytes <= MAX_COUNT, "its config has a field that no array can hold")
         require(self.steps * step_bytes <= self.archive.size, "it claims more steps than it has")
 
     def _read_states(self) -> list[EnvState]:

@@ -1,8 +1,11 @@
 """Gaps and reset-only rows."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
+from replayspec import BufferConfig
 from replayspec.spec.errors import GapError
 from tests.buffers.support import PAIR, config, episode_of, outline, refused, step, walk
 
@@ -81,24 +84,47 @@ def test_a_row_with_envs_is_real(ended):
     assert outline(ended)[1:] == [(0, 0, [2, 3])]
 
 
+def test_a_terminated_row_is_real(ended):
+    assert outline(walk(ended, 2, 3, terminated=True))[1:] == [(0, 0, [2, 3])]
+
+
+def test_a_reset_only_row_that_the_caller_marks_as_a_rollouts_end_is_dropped(ended):
+    assert len(walk(ended, 2, 3, truncated=True)) == 2
+
+
 def test_after_a_manual_reset_no_row_is_dropped(ended):
     ended.end_episodes()
-    assert outline(walk(ended, 2, 3))[1:] == [(0, 0, [2, 3])]
+    assert outline(walk(walk(ended, 7, 8), 8, 9))[1:] == [(0, 0, [7, 8, 9])]
+
+
+def test_closing_each_rollout_of_a_vector_env_stores_only_real_steps(cls):
+    env = pytest.importorskip("gymnasium").make_vec("CartPole-v1", num_envs=3)
+    buffer, real_steps = cls(BufferConfig.from_env(env, capacity=600)), 0
+    obs, _ = env.reset(seed=0)
+    for _ in range(60):
+        next_obs, reward, terminated, truncated, _ = env.step(action := np.ones(3, int))
+        buffer.add(obs, action, reward, next_obs, terminated, truncated)
+        buffer.end_episodes()
+        obs, real_steps = next_obs, real_steps + reward.sum()  # A real step pays 1.
+    assert len(buffer) == real_steps < 180
 
 
 @pytest.mark.parametrize(
     "meanwhile",
     [
         lambda buffer: buffer.clear(),
+        lambda buffer: buffer.end_episodes(),
         lambda buffer: buffer.extend(episode_of(20, 50)),
+        lambda buffer: buffer.extend(episode_of(20, 50), close=False),
         lambda buffer: buffer.update(walk(type(buffer)(config()), 20, 50)),
     ],
 )
 def test_the_reset_only_row_is_still_expected_after_other_writes(ended, meanwhile):
     meanwhile(ended)
     before = outline(ended)
-    ended.add(2, 0, 0, 10, False, False)
-    assert outline(ended) == before
+    for buffer in (deepcopy(ended), ended):  # A copy is made through a checkpoint.
+        buffer.add(2, 0, 0, 10, False, False)
+        assert outline(buffer) == before
 
 
 def test_each_env_has_its_own_reset_only_row(cls):

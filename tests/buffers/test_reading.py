@@ -1,4 +1,4 @@
-"""`get`, `episode_ids` and `sample_episodes`."""
+"""`get`, `step_ids`, `episode_ids` and `sample_episodes`."""
 
 from collections import Counter
 
@@ -56,6 +56,17 @@ def uneven(cls):
         buffer.add([t, t], [0, 0], [0, 0], [t + 1] * 2, [0, t % 2], [0, 0], envs=[0, 1])
     buffer.update_priorities([19], [1000])
     return buffer
+
+
+def test_step_ids(uneven):
+    assert [list(uneven.step_ids(env)) for env in range(3)] == [
+        [10, 13, 16, 19],
+        [11, 14, 17, 20],
+        [],
+    ]
+    assert uneven.get(uneven.step_ids(1)).obs.tolist() == [3, 4, 5, 6]
+    with pytest.raises(InputError, match="env is 3, but envs run from 0 to 2"):
+        uneven.step_ids(3)
 
 
 def test_episode_ids(uneven):

@@ -22,8 +22,7 @@ def uneven(lengths, **options):
     for env, length in enumerate(lengths):
         if length:
             buffer.extend(episode_of(0, length), env)
-    lanes = range(len(lengths))
-    return buffer, [1 + n * len(lengths) + env for env in lanes for n in buffer._kept(env)]
+    return buffer, [id for env in range(len(lengths)) for id in buffer.step_ids(env)]
 
 
 @pytest.mark.parametrize("lengths", [(3, 0, 9, 1, 0), (0, 0, 2), (9, 7, 8)])

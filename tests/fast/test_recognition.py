@@ -59,7 +59,7 @@ def assert_alike(layout, call):
     for cls in (Buffer, ReferenceBuffer):
         buffer = walk(cls(layout), 0, 3, terminated=True)
         result = outcome(call, buffer)
-        ids = [1 + n * layout.num_envs for n in buffer._kept(0)]
+        ids = buffer.step_ids(0)
         outcomes.append((result, outcome(lambda b: (b.episodes(), b.get(ids)), buffer)))  # noqa: B023
     assert outcomes[0] == outcomes[1]
 

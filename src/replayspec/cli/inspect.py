@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import typer
 
-from replayspec.refimpl.progress import Report, counted, reporter
+from replayspec.refimpl.progress import OnProgress, counted, reporter
 from replayspec.spec.checkpoint.reader import Checkpoint, open_checkpoint
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.text import printable
@@ -39,7 +39,7 @@ def inspect(file: Annotated[Path, typer.Argument(help="A file that save() wrote.
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def _measure(checkpoint: Checkpoint, report: Report) -> Episodes:
+def _measure(checkpoint: Checkpoint, report: OnProgress) -> Episodes:
     """Read the file once, holding no more than a part of it."""
     total = int(checkpoint.envs["episodes_kept"].sum())
     episodes = Episodes(*(np.zeros(total, dtype) for dtype in (np.int64, float, bool, bool)))
