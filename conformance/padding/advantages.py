@@ -35,18 +35,14 @@ class _Stream(NamedTuple):
 
 def judge_gae(caller: Caller, case: PaddingCase) -> None:
     """Estimate the whole stream's advantages, then each episode's alone."""
-    rotations = range(1 if case.lengths else case.envs)
-    columns = [_stream(case, env) for env in rotations]
-    stream = columns[0]
-    if len(columns) > 1:
-        stream = _Stream(*(np.stack(arrays, axis=1) for arrays in zip(*columns, strict=True)))
+    stream = _stream(case)
 
     def expect(symptom: str, subject: str, where: Array, allowed: Array, actual: Array) -> None:
         if not where.any():
             return
         wrong = where & ~(abs(actual - allowed) <= _TOLERANCE * (1 + abs(allowed)))
         place = np.unravel_index(wrong.argmax(), wrong.shape)
-        rule = "PADDING-gae-envs" if len(columns) > 1 else f"PADDING-gae-{symptom}"
+        rule = "PADDING-gae-envs" if case.envs else f"PADDING-gae-{symptom}"
         message = f"At index {list(map(int, place))}, {subject} is wrong."
         shown = f"{allowed[place]:.6g}", f"{actual[place]:.6g}"
         caller.notes.expect_as(symptom, rule, not wrong.any(), message, *shown)
@@ -55,10 +51,10 @@ def judge_gae(caller: Caller, case: PaddingCase) -> None:
     advantages, targets = _call(caller, case, stream, everywhere)
     expect("targets", "the value target", everywhere, advantages + stream.values, targets)
     alone = advantages.copy()
-    for index in range(len(case.episodes) * (len(case.episodes) > 1)):
-        chosen = stream.episode == index
-        alone[chosen] = _call(caller, case, stream, chosen)[0][chosen]
     if len(case.episodes) > 1:
+        for index in range(len(case.episodes)):
+            chosen = stream.episode == index
+            alone[chosen] = _call(caller, case, stream, chosen)[0][chosen]
         subject = "the advantage, which changes with other episodes' rewards or values,"
         expect("isolated", subject, everywhere, alone, advantages)
 
@@ -70,27 +66,32 @@ def judge_gae(caller: Caller, case: PaddingCase) -> None:
         expect(symptom, f"the advantage of a step {words}", kind == number, allowed, alone)
 
 
-def _stream(case: PaddingCase, env: int) -> _Stream:
-    turn = env % len(case.episodes)
+def _stream(case: PaddingCase) -> _Stream:
+    # `lengths` hold for every env, so with them no env is rotated.
+    turns = 1 if case.lengths else len(case.episodes)
+    envs = np.arange(case.envs or 1)
+    rotations = np.stack([_ends(case, turn) for turn in range(turns)], axis=-1)
+    episode, *marks = rotations[..., envs % turns]
+    is_last, terminated, truncated = (mark.astype(bool) for mark in marks)
+    frame = np.arange(len(episode))[:, None] + episode + 1000 * envs
+
+    def value(frames: Array) -> Array:  # Never near 0, so that a missing bootstrap shows.
+        return np.asarray((2 + np.sin(frames)) * (-1.0) ** (frames // 3), np.float32)
+
+    rewards = np.cos(frame * 1.7).astype(np.float32)
+    arrays = rewards, value(frame), value(frame + 1), terminated, truncated, episode, is_last
+    return _Stream(*(np.ascontiguousarray(each if case.envs else each[:, 0]) for each in arrays))
+
+
+def _ends(case: PaddingCase, turn: int) -> Array:
+    """Each step's episode, whether it is the last, and both flags, from episode `turn` round."""
     outlines = [*case.episodes[turn:], *case.episodes[:turn]]
     if not case.lengths:
         outlines[:-1] = [Outline(n, "truncated" if e == "open" else e) for n, e in outlines[:-1]]
     episode = np.repeat(np.arange(len(outlines)), [outline.steps for outline in outlines])
     is_last = np.diff(episode, append=-1) != 0
-    frame = np.arange(len(episode)) + episode + 1000 * env
-
-    def value(frames: Array) -> Array:  # Never near 0, so that a missing bootstrap shows.
-        return np.asarray((2 + np.sin(frames)) * (-1.0) ** (frames // 3), np.float32)
-
-    return _Stream(
-        rewards=np.cos(frame * 1.7).astype(np.float32),
-        values=value(frame),
-        next_values=value(frame + 1),
-        terminated=is_last & np.array([outline.terminated for outline in outlines])[episode],
-        truncated=is_last & np.array([outline.truncated for outline in outlines])[episode],
-        episode=episode,
-        is_last=is_last,
-    )
+    flags = np.array([(outline.terminated, outline.truncated) for outline in outlines])
+    return np.stack([episode, is_last, *(is_last & flags[episode].T)])
 
 
 def _call(caller: Caller, case: PaddingCase, stream: _Stream, kept: Array) -> tuple[Array, Array]:

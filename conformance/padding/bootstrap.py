@@ -22,8 +22,8 @@ def judge_bootstrap(caller: Caller, case: PaddingCase) -> None:
     if not notes.expect("PADDING-bootstrap-length", ours == theirs, message, ours, theirs):
         return
     for index, (original, result) in enumerate(zip(originals, padded, strict=True)):
+        _judge_added(notes, f"episode {index}", original, result)
         if len(original):
-            _judge_added(notes, f"episode {index}", original, result)
             caller.expect_dtypes(
                 _ADD, parts(original, ARRAYS), {key: result[key] for key in ARRAYS}
             )
@@ -40,11 +40,10 @@ def judge_bootstrap(caller: Caller, case: PaddingCase) -> None:
         return
     for index, (original, result) in enumerate(zip(originals, restored, strict=True)):
         arrays, flags = ({name: result[name] for name in names} for names in (ARRAYS, FLAGS))
-        # What fails for any episode is not the fault of an empty one.
-        is_general = any(v.cause == "PADDING-restore-steps" for v in notes.verdict.violations)
-        if "PADDING-bootstrap-keeps" not in spoiled and not is_general:
+        if "PADDING-bootstrap-keeps" not in spoiled:
             rule = "PADDING-restore-steps" if len(original) else "PADDING-empty-episode"
-            notes.expect_equal(rule, f"Restored episode {index}", parts(original, ARRAYS), arrays)
+            given, message = parts(original, ARRAYS), f"Restored episode {index} is wrong."
+            notes.expect_as("restore", rule, equal(given, arrays), message, given, arrays)
         if "PADDING-bootstrap-terminated" not in spoiled:
             subject = f"A flag of restored episode {index}"
             notes.expect_equal("PADDING-restore-flags", subject, parts(original, FLAGS), flags)
@@ -62,7 +61,8 @@ def _judge_added(notes: Judgement, name: str, original: Episode, padded: dict[st
     kept = take({key: padded[key] for key in ARRAYS}, slice(None, -1))
     subject = f"What came before the added step of {name}"
     if notes.expect_equal("PADDING-bootstrap-keeps", subject, parts(original, ARRAYS), kept):
-        repeated = parts(original, ("observations", "actions", "extras"))
+        names = ("observations", "actions", "extras") if len(original) else ("observations",)
+        repeated = parts(original, names)
         last = take(repeated, -1), take({key: padded[key] for key in repeated}, -1)
         notes.expect_equal("PADDING-bootstrap-repeats", f"The added step of {name}", *last)
     reward = padded["rewards"][-1]

@@ -33,8 +33,8 @@ class PaddingCase(Case):
     """For `gae`."""
     lengths: bool = False
     """Whether `gae` is given `lengths`. If not, an open episode before another is truncated."""
-    envs: int = pydantic.Field(default=1, ge=1, le=8)
-    """Above 1, `gae` gets this many columns, each with the episodes in another rotation."""
+    envs: int | None = pydantic.Field(default=None, ge=1, le=2**16)
+    """If set, `gae` gets an env axis this long. Each env has the episodes in the next rotation."""
 
     if TYPE_CHECKING:
 
@@ -43,7 +43,7 @@ class PaddingCase(Case):
     @property
     def size(self) -> int:
         """How many steps it feeds."""
-        return sum(episode.steps for episode in self.episodes) * self.envs
+        return sum(episode.steps for episode in self.episodes) * (self.envs or 1)
 
     @property
     def options(self) -> frozenset[str]:
@@ -54,7 +54,7 @@ class PaddingCase(Case):
             "episode_labels": self.labels,
             "pad_chunks": self.length,
             "gae_lengths": self.lengths,
-            "gae_envs": self.envs > 1,
+            "gae_envs": self.envs,
         }
         return frozenset({self.function, *(name for name, is_on in on.items() if is_on)})
 
@@ -68,7 +68,7 @@ class PaddingCase(Case):
         """The call in words."""
         settings = {"length": self.length} if self.length else {}
         if self.function == "gae":
-            settings = self.model_dump(include={"gamma", "lam", "envs"})
+            settings = self.model_dump(include={"gamma", "lam", "envs"}, exclude_none=True)
         head = ", ".join([self.function, *(f"{key}={value}" for key, value in settings.items())])
         return "\n".join([head, *(f"episode {i}: {each}" for i, each in enumerate(self.episodes))])
 
@@ -79,7 +79,15 @@ class PaddingCase(Case):
             for name, field in type(self).model_fields.items()
             if not field.is_required() and getattr(self, name) != field.default
         ]
-        changes += [{"episodes": episodes} for episodes in simpler_outlines(self.episodes)]
+        if self.envs:
+            changes += [{"envs": n} for n in sorted({1, 2, self.envs // 2}) if 0 < n < self.envs]
+        changes += [
+            {"episodes": episodes}
+            for episodes in simpler_outlines(self.episodes)
+            if all(steps or end == "open" for steps, end in episodes)  # A flag needs a step.
+        ]
+        if "empty_episode" in self.options:  # What also fails with a step is not about emptiness.
+            changes += [{"episodes": tuple(Outline(n or 1, end) for n, end in self.episodes)}]
         changes += [{"length": self.length - 1}] if self.length and self.length > 1 else []
         return (self.model_copy(update=change) for change in changes)
 

@@ -97,7 +97,8 @@ def _fixed(profile: Profile) -> list[PaddingCase]:
             {"nested": True},
             {"labels": True},
             {"episodes": [(2, "open"), (0, "open")]},
-            {"episodes": [(2, "open"), (0, "open")], "nested": True},
+            {"episodes": [(0, "open"), (2, "open")], "nested": True},
+            {"episodes": [(0, "open")]},
         ],
         "drop_last_steps": [{"nested": True}, {"episodes": [(1, "open")]}],
         "pad_episodes": [
@@ -113,9 +114,12 @@ def _fixed(profile: Profile) -> list[PaddingCase]:
             {"gamma": 0.9, "lam": 1},
             {"gamma": 1, "lam": 0.99, "episodes": [(1100, "truncated"), (300, "terminated")]},
             {"lengths": True},
+            {"envs": 1},
             {"envs": 3},
-            # Past 2**15 entries, for those that work in blocks. Wide, as some need T * T memory.
+            # For those that work in blocks: past 2**15 entries in all, and then in a single step.
+            # The first has several envs, as some need T * T memory.
             {"envs": 8, "episodes": [(1, "terminated"), (4200, "truncated")]},
+            {"envs": 2**15 + 1, "episodes": [(1, "terminated"), (2, "open")]},
         ],
     }
     cases = [
@@ -143,7 +147,6 @@ def _generated(function: Function, profile: Profile) -> "SearchStrategy[PaddingC
     if function != "gae":
         return case(**settings)
     fractions = st.sampled_from([0.9, 0.5, 0.99, 1, 0])
-    rollouts = case(gamma=fractions, lam=fractions, envs=given("gae_envs", 1, 2, 3))
-    return (
-        case(gamma=fractions, lam=fractions, lengths=given("gae_lengths", False, True)) | rollouts
-    )
+    rollouts = case(gamma=fractions, lam=fractions, envs=given("gae_envs", None, 2, 3))
+    streams = case(gamma=fractions, lam=fractions, lengths=given("gae_lengths", False, True))
+    return streams | rollouts

@@ -13,6 +13,19 @@ class ChokesOnOneEntry(PlainFunctions):
         return super().dropped(array[: len(array.squeeze())], lasts)
 
 
+@fault("PADDING-completes", "gae_envs")
+class SqueezesALoneEnv(PlainFunctions):
+    def gae(self, *arrays, **options):
+        return super().gae(*(a[:, 0] if a.shape[1:] == (1,) else a for a in arrays), **options)
+
+
+@fault("PADDING-completes", "gae_envs")
+class FitsNoWideStepInABlock(PlainFunctions):
+    def gae(self, rewards, *arrays, **options):
+        self.blocks = range(0, len(rewards), 2**15 // rewards[0].size)
+        return super().gae(rewards, *arrays, **options)
+
+
 @fault("PADDING-pure", "gae")
 class MasksNextValuesInPlace(PlainFunctions):
     def bootstrap(self, values, next_values, terminated, truncated, seams):
@@ -78,10 +91,23 @@ class TruncatesEveryEpisode(PlainFunctions):
         return {**super().longer(episode), "truncated": True}
 
 
+@fault("PADDING-bootstrap-truncated", "bootstrap_step")
+class LeavesAnEmptyEpisodeOpen(PlainFunctions):
+    def longer(self, episode):
+        result = super().longer(episode)
+        return {**result, "truncated": result["truncated"] and len(episode["rewards"]) > 0}
+
+
 @fault("PADDING-restore-steps", "bootstrap_step")
 class LeavesTheExtrasLong(PlainFunctions):
     def shorter(self, episode, truncated):
         return {**super().shorter(episode, truncated), "extras": episode["extras"]}
+
+
+@fault("PADDING-restore-steps", "bootstrap_step")
+class LeavesTheRewardsLong(PlainFunctions):
+    def shorter(self, episode, truncated):
+        return {**super().shorter(episode, truncated), "rewards": episode["rewards"]}
 
 
 @fault("PADDING-restore-flags", "bootstrap_step")
@@ -94,6 +120,19 @@ class ClearsEveryTruncation(PlainFunctions):
 class NeedsALastAction(PlainFunctions):
     def repeated(self, array):
         return np.concatenate([array, [array[-1]]])
+
+
+@fault("PADDING-empty-episode", "bootstrap_step")
+class AddsAScalarToAnEmptyEpisode(PlainFunctions):
+    def repeated(self, array):
+        return super().repeated(array) if len(array) else np.concatenate([array, [0]])
+
+
+@fault("PADDING-empty-episode", "bootstrap_step")
+class NeedsAStepInSomeEpisode(PlainFunctions):
+    def add_bootstrap_step(self, episodes):
+        self.template = next(each for each in episodes if len(each))
+        return super().add_bootstrap_step(episodes)
 
 
 @fault("PADDING-drop-last", "drop_last_steps")
@@ -231,18 +270,19 @@ class TargetsAddTheNextValue(PlainFunctions):
         return advantages, advantages + next_values
 
 
-@fault("PADDING-empty-episode", "bootstrap_step")
-class AddsAScalarToAnEmptyEpisode(PlainFunctions):
-    def repeated(self, array):
-        return super().repeated(array) if len(array) else np.concatenate([array, [0]])
-
-
 @fault("PADDING-gae-envs", "gae_envs")
 class CarriesNothingBetweenBlocks(PlainFunctions):
     def cuts(self, terminated, truncated, seams):
-        cuts, rows = terminated | truncated | seams, 2**15 // seams[0].size
+        cuts, rows = terminated | truncated | seams, max(1, 2**15 // seams[0].size)
         cuts[rows - 1 :: rows] = True
         return cuts
+
+
+@fault("PADDING-gae-envs", "gae_envs")
+class NumbersEnvsInSixteenBits(PlainFunctions):
+    def bootstrap(self, *arrays):
+        later = super().bootstrap(*arrays)
+        return later[..., np.arange(later.shape[-1]).astype(np.int16)]
 
 
 @fault("PADDING-gae-envs", "gae_envs")
