@@ -1,4 +1,4 @@
-"""tianshou's buffers. n-step targets come from its `Algorithm`, where it computes them."""
+"""tianshou's buffers. n-step targets and GAE come from its `Algorithm`, which reads a buffer."""
 
 import pickle
 from pathlib import Path
@@ -12,7 +12,6 @@ from tianshou.algorithm.algorithm_base import Algorithm
 from replayspec.conformance.adapters.tianshou_collector import (
     COLLECTOR_FEATURES,
     TianshouCollector,
-    gae,
     plain,
 )
 from replayspec.spec.config import BufferConfig
@@ -159,6 +158,27 @@ class TianshouBuffer:
         """The reward function is in the pickle."""
         loaded: Self = pickle.loads(path.read_bytes())
         return loaded
+
+
+def gae(
+    rewards: Array,
+    values: Array,
+    next_values: Array,
+    terminated: Array,
+    truncated: Array,
+    *,
+    gamma: float,
+    lam: float,
+) -> tuple[Array, Array]:
+    """`compute_episodic_return`, which reads the episodes' ends from a buffer."""
+    buffer = data.ReplayBuffer(len(rewards))
+    for reward, *flags in zip(rewards, terminated, truncated, strict=True):
+        buffer.add(data.Batch(obs=0, act=0, rew=reward, terminated=flags[0], truncated=flags[1]))
+    indices = np.arange(len(rewards))
+    targets, advantages = Algorithm.compute_episodic_return(
+        buffer[indices], buffer, indices, next_values, values, gamma, lam
+    )
+    return advantages, targets
 
 
 class Tianshou(TianshouBuffer):

@@ -1,11 +1,10 @@
-"""tianshou's `Collector`, over its own vector env and buffer, and its GAE."""
+"""tianshou's `Collector`, over its own vector env and buffer."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from tianshou import data
-from tianshou.algorithm.algorithm_base import Algorithm, Policy
+from tianshou.algorithm.algorithm_base import Policy
 from tianshou.env import DummyVectorEnv
 
 from replayspec.spec.tree import Array, Tree
@@ -51,7 +50,7 @@ class _Relay(data.VectorReplayBuffer):  # type: ignore[misc]
             batch.terminated,
             batch.truncated,
             envs=buffer_ids,
-            extras=plain(batch.policy) | {key: batch.info[key] for key in self._info_keys},
+            extras=plain(batch.policy) | {key: plain(batch.info[key]) for key in self._info_keys},
         )
         return super().add(batch, buffer_ids)
 
@@ -102,24 +101,3 @@ class TianshouCollector:
             "n_steps": self._collector.collect_step,
             "n_episodes": self._collector.collect_episode,
         }
-
-
-def gae(
-    rewards: Array,
-    values: Array,
-    next_values: Array,
-    terminated: Array,
-    truncated: Array,
-    *,
-    gamma: float,
-    lam: float,
-) -> tuple[Array, Array]:
-    """`compute_episodic_return`, which reads the episodes' ends from a buffer."""
-    buffer = data.ReplayBuffer(len(rewards))
-    for reward, *flags in zip(rewards, terminated, truncated, strict=True):
-        buffer.add(data.Batch(obs=0, act=0, rew=reward, terminated=flags[0], truncated=flags[1]))
-    indices = np.arange(len(rewards))
-    targets, advantages = Algorithm.compute_episodic_return(
-        buffer[indices], buffer, indices, next_values, values, gamma, lam
-    )
-    return advantages, targets

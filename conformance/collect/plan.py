@@ -49,6 +49,10 @@ def _fixed(profile: Profile) -> list[Session]:
         if session.features <= profile.features:
             sessions.append(session)
 
+    for space, mode in zip(get_args(Space), cycle(get_args(Mode))):
+        add(mode, space=space)
+    if not modes:
+        return sessions
     for mode in modes:
         again = _collect(n_step=9, reset_before_collect=True)
         add(mode, reset, few, many, few, again, reset, few)
@@ -56,28 +60,25 @@ def _fixed(profile: Profile) -> list[Session]:
         add(mode, reset, _collect(n_episode=7))
         add(mode, reset, many, reuse=mode != "single")
         add(mode, reset, many, infos=True)
+        add(mode, reset, many, infos=True, dicts=True)
         add(mode, reset, many, few, stack="zeros", stacked_env=True)
-    # Each of these runs in one mode, the most demanding first.
-    in_turn = cycle(reversed(modes))
-    for options in [{name: True} for name in ("noise", "extras", "dicts", "lockstep")] * bool(
-        modes
-    ):
-        add(next(in_turn), reset, many, few, reset, few, **options)
-    for pad in ["zeros", "repeat"] * bool(modes):
-        add(next(in_turn), reset, many, few, reset, few, stack=pad)
-    for name in ["reset_buffer", "reset_stats", "reset"] * bool(modes):
-        add("single", reset, _collect(n_step=3), Call(call=name), many)
-    if modes:
-        add(modes[-1], reset, _collect(n_step=9, random=True))
-        add(modes[-1], few, reset, few, Call(call="close"), few)
-        add("single", reset, _collect(n_step=10))
-    for space, mode in zip(get_args(Space), cycle(get_args(Mode))):
-        add(mode, space=space)
-    # What a buffer lacks matters in another way in each mode, and for each source of extras.
-    for mode in modes:
         add(mode, reset, many, lockstep=True, envs=_SCRIPTS[:2])
-    for name in ["extras", "infos"] * bool(modes):
-        add("single", reset, few, lockstep=True, **{name: True})
+        add(mode, reset, many, featureless=True, envs=_SCRIPTS[:2])
+    # Each of these runs in one mode, the most demanding first.
+    variants: list[dict[str, Any]] = [{n: True} for n in ("noise", "extras", "dicts", "lockstep")]
+    variants += [{"stack": "zeros"}, {"stack": "repeat"}]
+    for options, mode in zip(variants, cycle(reversed(modes))):
+        add(mode, reset, many, few, reset, few, **options)
+    for name in "reset_buffer", "reset_stats", "reset":
+        add("single", reset, _collect(n_step=3), Call(call=name), many)
+    add(modes[-1], reset, _collect(n_step=9, random=True))
+    add(modes[-1], few, reset, few, Call(call="close"), few)
+    add("single", reset, _collect(n_step=10))
+    # A single env needs nothing of a buffer, so each of these is the first thing to refuse.
+    add("single", reset, few, lockstep=True, extras=True)
+    add("single", reset, few, lockstep=True, infos=True)
+    for name in "reset_env", "reset_buffer":
+        add("single", reset, few, Call(call=name), few, lockstep=True)
     return sessions
 
 

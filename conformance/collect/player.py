@@ -17,8 +17,8 @@ from replayspec.spec.protocol import Factory
 _ACCIDENTS = (AttributeError, TypeError, LookupError, NameError)
 
 
-class Refused(Exception):
-    """The collector declined a buffer that lacks a feature, which it may."""
+class SessionOver(Exception):
+    """No more can be judged: the collector declined a limited buffer, or botched a refusal."""
 
 
 class Player:
@@ -67,9 +67,9 @@ class Player:
         try:
             return self.notes.guard.call(method, function, *arguments, **options)
         except CallFailed as failure:
-            if self.world.session.lockstep and self._is_refusal(failure):
+            if self.world.session.limits_buffer and self._is_refusal(failure):
                 self._judge_features(method)
-                raise Refused from None
+                raise SessionOver from None
             raise
 
     def _is_refusal(self, failure: CallFailed) -> bool:
@@ -90,7 +90,7 @@ class Player:
                 return failure.__cause__
         else:
             self.notes.expect(rule, False, f"{when}, {call} raised nothing.")
-        raise Refused  # Nothing says what state the collector is in now.
+        raise SessionOver  # Nothing says what state the collector is in now.
 
     def _judge_side_effects(self, name: str, call: Call | None) -> None:
         notes, world, envs = self.notes, self.world, set(range(self.world.session.num_envs))
@@ -111,7 +111,7 @@ class Player:
         self._judge_features(name)
 
     def _judge_features(self, name: str) -> None:
-        if self.world.session.lockstep:
+        if self.world.session.limits_buffer:
             undeclared = ", ".join(sorted(self.buffer.used - self.buffer.profile.features))
             message = f"{name} used {undeclared}, which the buffer's profile does not declare."
             self.notes.expect("COLLECT-declared-features", not undeclared, message)

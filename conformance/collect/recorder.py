@@ -12,6 +12,7 @@ from replayspec.spec.tree import Tree, leaves, map_tree, take
 
 _FULL = Profile(features={"partial_add", "dict_obs", "extras", "stack", "cut", "clear"})
 _LOCKSTEP = Profile(features={"multi_env"})
+_FEATURELESS = Profile()
 
 
 @dataclass
@@ -46,8 +47,10 @@ class Recorder:
     """A backend that keeps every call since `forget`."""
 
     def __init__(self, world: World) -> None:
-        self.config = world.config()
-        self.profile = _LOCKSTEP if world.session.lockstep else _FULL
+        session, self.config = world.session, world.config()
+        self.profile = _FULL
+        if session.limits_buffer:
+            self.profile = _FEATURELESS if session.featureless else _LOCKSTEP
         self._open = [False] * self.config.num_envs
         self.forget()
 
@@ -71,7 +74,8 @@ class Recorder:
         extras: Any = None,
     ) -> None:
         """Note one row for each env, or for those in `envs`."""
-        self.used.update(["partial_add"] * (envs is not None), ["extras"] * bool(extras))
+        uses = {"multi_env": len(self._open) > 1, "partial_add": envs is not None, "extras": extras}
+        self.used.update(feature for feature, is_used in uses.items() if is_used)
         listed = list(range(len(self._open))) if envs is None else np.ravel(envs).tolist()
         step = {"obs": obs, "action": action, "reward": reward, "next_obs": next_obs}
         flags = {"terminated": terminated, "truncated": truncated}

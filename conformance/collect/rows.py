@@ -1,6 +1,5 @@
 """Judging what a collector stored and what its envs were told to do."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 from replayspec.conformance.collect.recorder import Policy, Row
@@ -9,7 +8,7 @@ from replayspec.conformance.collect.world import NOISE, Place, Step, World
 from replayspec.conformance.judgement import Judgement, equal
 from replayspec.spec.tree import Tree
 
-_DRAWS_TO_JUDGE = 5
+_FEWEST_DRAWS, _MOST_DRAWS = 5, 100
 
 
 @dataclass
@@ -35,7 +34,7 @@ class RowJudge:
             if taken:
                 self._previous[env] = taken[-1]
         if right and steps:
-            self._judge_actions(call, steps)
+            (self._judge_draws if call.random else self._judge_actions)(steps)
 
     def _paired(self, steps: list[Step], rows: list[Row]) -> list[tuple[Step, Row]]:
         if len(rows) == len(steps):
@@ -77,7 +76,8 @@ class RowJudge:
         if session.extras and not call.random:
             expect("extras", "extra 'value'", place.t + 0.5, stored["extras"].get("value"))
         if session.infos:
-            expect("infos", "extra 'clock'", place.t + 1, stored["extras"].get("clock"))
+            clock = self.world.clock(place.t + 1)
+            expect("infos", "extra 'clock'", clock, stored["extras"].get("clock"))
         self._judge_seam(step, row)
         return True
 
@@ -92,19 +92,22 @@ class RowJudge:
             message = f"The episode was closed before its step from {list(step.place)}."
             self.notes.expect("COLLECT-episode-continues", row.continues, message)
 
-    def _judge_actions(self, call: Call, steps: list[Step]) -> None:
+    def _judge_draws(self, steps: list[Step]) -> None:
+        if len(steps) < _FEWEST_DRAWS:
+            return
+        actions = [step.action for step in steps]
+        # From 1000 actions, fair draws all but never repeat half the time, or follow the policy.
+        first = actions[:_MOST_DRAWS]
+        varied = len(set(first)) > len(first) / 2
+        chosen = sum(step.action % NOISE == step.place.action for step in steps)
+        legal = all(action in range(2 * NOISE) for action in actions)
+        holds = legal and varied and chosen < 0.8 * len(steps)
+        message = "The actions do not look drawn afresh from the action space, 0 to 999."
+        self.notes.expect("COLLECT-random", holds, message, "", actions)
+
+    def _judge_actions(self, steps: list[Step]) -> None:
         session, notes = self.world.session, self.notes
         actions = [step.action for step in steps]
-        if call.random:
-            # Of 1000 actions, a fair draw all but never gives one for most of five steps.
-            chosen = sum(step.action % NOISE == step.place.action for step in steps)
-            commonest = Counter(actions).most_common(1)[0][1]
-            legal = all(action in range(2 * NOISE) for action in actions)
-            holds = legal and max(chosen, commonest) < 0.8 * len(steps)
-            if len(steps) >= _DRAWS_TO_JUDGE:
-                message = "The actions do not look drawn from the action space, 0 to 999."
-                notes.expect("COLLECT-random", holds, message, "", actions)
-            return
         ours = [step.place.action + NOISE * session.noise for step in steps]
         rule = "COLLECT-noise" if session.noise else "COLLECT-policy"
         message = "The envs took other actions than those chosen for their observations."

@@ -19,6 +19,7 @@ SWITCHES = {
     "infos": "collect_infos",
     "dicts": "collect_dicts",
     "lockstep": "collect_backends",
+    "featureless": "collect_backends",
     "reuse": "reuse",
 }
 """Each switch of a session, with its name in a violation's `needs`."""
@@ -93,15 +94,18 @@ class Session(Case):
     infos: bool = False
     """Whether the info key `clock` is stored. It is `t` after a step, and -1 after a reset."""
     dicts: bool = False
-    """Whether observations are nested dicts."""
+    """Whether observations are nested dicts. With `infos`, so is `clock`."""
     lockstep: bool = False
     """Whether the buffer declares only `multi_env`."""
+    featureless: bool = False
+    """Whether the buffer declares no feature at all, however many envs its config has."""
     reuse: bool = False
     """Whether a vector env writes every observation into the same array."""
     stack: Literal["zeros", "repeat"] | None = None
     """The padding of the config's stacks of three frames, if it has any."""
     stacked_env: bool = False
-    """Whether the env builds those stacks itself, and reports its ends as ALE's vector env does."""
+    """Whether the env builds those stacks itself. Like ALE's vector env, one that resets itself
+    is then no `SyncVectorEnv`, and its `final_obs` has no mask."""
     space: Space | None = None
     """If set, `from_env` is judged on an env that observes this kind of space, and nothing else."""
 
@@ -113,6 +117,11 @@ class Session(Case):
     def num_envs(self) -> int:
         """How many envs there are."""
         return 1 if self.mode == "single" else len(self.envs)
+
+    @property
+    def limits_buffer(self) -> bool:
+        """Whether the buffer lacks features, so that a collector may refuse it."""
+        return self.lockstep or self.featureless
 
     @property
     def size(self) -> int:
@@ -145,6 +154,8 @@ class Session(Case):
         lines = [f"{kind}; an observation is [env, episode, t]"]
         for env, script in enumerate(self.envs[: self.num_envs]):
             lines.append(f"env {env} repeats: {'; '.join(map(str, script))}")
+        if self.limits_buffer:
+            lines.append(f"the buffer declares {'nothing' if self.featureless else 'multi_env'}")
         return "\n".join([*lines, *map(str, self.calls)])
 
     def until(self, position: int) -> Self:

@@ -14,6 +14,7 @@ from replayspec.spec.profile import COLLECT_FEATURES, Profile
 from replayspec.spec.protocol import Factory
 
 _NEED_VECTOR_ENVS = ("COLLECT-copies", "COLLECT-unbiased")
+_REPLAYS = 24  # A fair lot falls the same way so often in one session of 2**24.
 _ADVICE = "replayspec.spec.protocol.CollectorBackend has the signatures."
 
 
@@ -60,21 +61,30 @@ class CollectSubject(Subject):
                 return notes.verdict
             shares = _play(factory, profile, case, notes)
             if any(len(set(each)) > 1 for each in shares) and not notes.verdict.violations:
-                # Any env may be given the odd episode, but not for being the fastest.
-                swapped = case.model_copy(update={"envs": case.envs[::-1]})
-                twin = Judgement(guard, case.options, case.picture)
-                others = _play(factory, profile, swapped, twin)
-                message = "Each env's share of the episodes changes when the envs swap scripts."
-                if len(others) == len(shares):
-                    notes.expect("COLLECT-unbiased", shares == others, message, shares, others)
+                _judge_odd_episodes(factory, profile, case, notes, shares)
         return notes.verdict
 
 
+def _judge_odd_episodes(
+    factory: Factory, profile: Profile, case: Session, notes: Judgement, shares: list[list[int]]
+) -> None:
+    """Any env may be given an odd episode, even by lot, but not for being the fastest."""
+
+    def shares_in(session: Session) -> list[list[int]]:
+        return _play(factory, profile, session, Judgement(notes.guard, notes.needs, notes.picture))
+
+    others = shares_in(case.model_copy(update={"envs": case.envs[::-1]}))
+    if len(others) == len(shares):
+        holds = shares == others or any(shares_in(case) != shares for _ in range(_REPLAYS))
+        message = "Each env's share of the episodes changes when the envs swap scripts."
+        notes.expect("COLLECT-unbiased", holds, message, shares, others)
+
+
 def _play(factory: Factory, profile: Profile, case: Session, notes: Judgement) -> list[list[int]]:
-    from replayspec.conformance.collect.player import Player, Refused
+    from replayspec.conformance.collect.player import Player, SessionOver
 
     notes.guard.position = 0
-    with suppress(Refused):
+    with suppress(SessionOver):
         player = Player(factory, profile, case, notes)
         for notes.guard.position, call in enumerate(case.calls, 1):
             player.play(call)

@@ -85,16 +85,21 @@ class World:
         """What the env returns at a place."""
         return self.seen(place) if self.session.stacked_env else self.frame(place)
 
+    def clock(self, t: int) -> Tree:
+        """The value of the info key `clock`."""
+        return {"t": t, "dt": 1, "more": {"twice": 2 * t}} if self.session.dicts else t
+
     def config(self) -> BufferConfig:
         """The config of a buffer for these envs."""
         session, frame = self.session, self.frame(Place(0, 0, 0))
-        extras = ["value"] * session.extras + ["clock"] * session.infos
+        extras: dict[str, Tree] = {"value": 0} if session.extras else {}
+        extras |= {"clock": self.clock(0)} if session.infos else {}
         return BufferConfig(
             capacity=session.num_envs * _MAX_STEPS,
             num_envs=session.num_envs,
             obs=map_tree(lambda leaf: {"shape": leaf.shape, "dtype": leaf.dtype}, frame),
             action={"shape": [], "dtype": "int64"},
-            extras={name: {"shape": [], "dtype": "float32"} for name in extras},
+            extras=map_tree(lambda _: {"shape": [], "dtype": "float32"}, extras),
             stack=session.stack and {"size": STACK, "pad": session.stack},
         )
 
@@ -103,8 +108,9 @@ class World:
         session = self.session
         makers = [partial(ToyEnv, self, env) for env in range(session.num_envs)]
         env = vectorized(makers, session.mode, copy=not session.reuse)
-        is_dense = session.stacked_env and session.mode == "same_step" and not session.dicts
-        return DenseFinals(env) if is_dense else env
+        if not session.stacked_env or session.mode in ("single", "disabled"):
+            return env
+        return VectorWrapper(env) if session.dicts else DenseFinals(env)
 
 
 def vectorized(makers: list[Any], mode: Mode, *, copy: bool = True) -> Any:
@@ -128,7 +134,7 @@ class ToyEnv(gymnasium.Env[Any, Any]):
         env, episode, _ = self._place
         self._world.resets.append((env, self._ended))
         self._place, self._ended = Place(env, episode + 1, 0), False
-        return self._world.observation(self._place), {"clock": -1}
+        return self._world.observation(self._place), {"clock": self._world.clock(-1)}
 
     def step(self, action: Any) -> tuple[Tree, float, bool, bool, dict[str, Any]]:
         """Move on by one."""
@@ -144,7 +150,8 @@ class ToyEnv(gymnasium.Env[Any, Any]):
         self._ended = self._place.t >= outline.steps
         flags = self._ended and outline.terminated, self._ended and outline.end != "terminated"
         world.steps.append(Step(place, np.asarray(action).item(), *flags))
-        return world.observation(self._place), place.reward, *flags, {"clock": self._place.t}
+        info = {"clock": world.clock(self._place.t)}
+        return world.observation(self._place), place.reward, *flags, info
 
     def close(self) -> None:
         """Note that it was closed."""

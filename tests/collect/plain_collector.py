@@ -75,12 +75,15 @@ class PlainCollector:
         self.check_state()
         self.n_episode, self.steps, self.episodes = n_episode, 0, []
         self.old = [bool(rewards) for rewards in self.rewards]
-        self.quota = [((n_episode or 0) + env) // len(self.envs) for env in self.envs]
+        self.quota = self.shares(n_episode or 0)
         while self.goes_on(n_step, n_episode):
             self.step(*self.act(random))
         report = self.report()
         self.stats = {name: total + report[name] for name, total in self.stats.items()}
         return report
+
+    def shares(self, n_episode):
+        return [(n_episode + env) // len(self.envs) for env in self.envs]
 
     def goes_on(self, n_step, n_episode):
         return self.steps < n_step if n_step else len(self.episodes) < n_episode
@@ -124,7 +127,7 @@ class PlainCollector:
                 continue
             done = terminated[env] or truncated[env]
             final, own = self.outcome(env, after, info, done)
-            infos = {key: own[key][env] if self.mode else own[key] for key in self.info_keys}
+            infos = {key: self.info(own[key], env) for key in self.info_keys}
             row = {"obs": self.frame(self.obs[env]), "next_obs": self.frame(final)}
             row |= {"action": actions[env], "reward": reward[env]}
             row |= {"terminated": terminated[env], "truncated": truncated[env]}
@@ -141,6 +144,13 @@ class PlainCollector:
         if done and self.mode == "SameStep":
             return info["final_obs"][env], info["final_info"]
         return after, info
+
+    def info(self, value, env):
+        if not self.mode:
+            return value
+        if isinstance(value, dict):
+            return {key: self.info(part, env) for key, part in value.items() if key[0] != "_"}
+        return value[env]
 
     def store(self, env, row):
         self.buffer.add(**stack([row]), envs=[env])

@@ -10,6 +10,7 @@ from replayspec.refimpl.target import Functions
 from replayspec.spec.errors import AdapterError
 from replayspec.spec.rules.registry import select_rules
 from tests.collect.plain_collector import PlainCollector
+from tests.collect.thrifty_collector import ThriftyCollector
 from tests.faulty import collector_control, collectors
 from tests.faulty.fault import Fault
 
@@ -30,7 +31,7 @@ def declaring(*features, **attributes):
     return type("Adapter", (Functions,), {"profile": Profile(features=features), **attributes})
 
 
-@pytest.mark.parametrize("target", [Functions, PlainCollector])
+@pytest.mark.parametrize("target", [Functions, PlainCollector, ThriftyCollector])
 def test_a_correct_collector_passes_every_rule(target):
     assert statuses(target, "passed", "default") == [rule.id for rule in select_rules(["COLLECT"])]
 

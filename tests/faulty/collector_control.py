@@ -3,6 +3,7 @@
 import numpy as np
 
 from replayspec import BufferConfig
+from replayspec.spec.tree import map_tree
 from tests.collect.plain_collector import PlainCollector
 from tests.faulty.fault import fault
 
@@ -186,7 +187,17 @@ class ActionsAreAlwaysFloat32(PlainCollector):
     @staticmethod
     def from_env(env, capacity):
         config = BufferConfig.from_env(env, capacity)
-        return config.replace(action={"shape": config.action.shape, "dtype": "float32"})
+        floats = map_tree(lambda field: {"shape": field.shape, "dtype": "float32"}, config.action)
+        return config.replace(action=floats)
+
+
+@fault("COLLECT-config-spaces", "from_env")
+class GivesADiscreteActionAnAxis(PlainCollector):
+    @staticmethod
+    def from_env(env, capacity):
+        config = BufferConfig.from_env(env, capacity)
+        is_scalar = getattr(config.action, "shape", None) == ()
+        return config.replace(action={"shape": [1], "dtype": "int64"}) if is_scalar else config
 
 
 @fault("COLLECT-config-refuses", "from_env")

@@ -4,6 +4,7 @@ import numpy as np
 
 from replayspec.spec.tree import take
 from tests.collect.plain_collector import PlainCollector
+from tests.collect.thrifty_collector import ThriftyCollector
 from tests.faulty.fault import fault
 
 
@@ -12,6 +13,12 @@ class TrustsEveryVectorEnvToReset(PlainCollector):
     def restart(self, env, after):
         if not self.mode:
             super().restart(env, after)
+
+
+@fault("COLLECT-completes", "vector_next_step", "collect_stacked_envs")
+class ReadsAnAttributeThatWrappersHide(PlainCollector):
+    def check_backend(self):
+        self.mode = self.mode and self.env.autoreset_mode.value
 
 
 @fault("COLLECT-every-step", "collector")
@@ -97,6 +104,13 @@ class RepeatsOneRandomDraw(PlainCollector):
         return super().act(random)
 
 
+@fault("COLLECT-random", "collect_random", "vector_same_step")
+class GivesEveryEnvTheSameDraw(PlainCollector):
+    def act(self, random):
+        actions, extras = super().act(random)
+        return np.full_like(actions, actions[0]) if random else actions, extras
+
+
 @fault("COLLECT-extras", "collect_extras")
 class ExtrasLagByAStep(PlainCollector):
     def step(self, actions, extras):
@@ -108,6 +122,12 @@ class ExtrasLagByAStep(PlainCollector):
 class StoresTheResetsInfo(PlainCollector):
     def outcome(self, env, after, info, done):
         return super().outcome(env, after, info, done)[0], info
+
+
+@fault("COLLECT-infos", "vector_next_step", "collect_infos", "collect_dicts")
+class StoresTheMasksOfANestedInfo(PlainCollector):
+    def info(self, value, env):
+        return take(value, env) if self.mode else value
 
 
 @fault("COLLECT-stacks", "collect_stacks")
@@ -149,3 +169,18 @@ class GivesInfosToAnyBuffer(PlainCollector):
     def check_backend(self):
         if not self.info_keys:
             super().check_backend()
+
+
+@fault("COLLECT-declared-features", "collect_backends", "vector_same_step")
+class GivesSeveralEnvsToAnyBuffer(ThriftyCollector):
+    taken_for_granted = ("multi_env",)
+
+
+@fault("COLLECT-declared-features", "collect_backends")
+class CutsInAnyBuffer(ThriftyCollector):
+    taken_for_granted = ("cut",)
+
+
+@fault("COLLECT-declared-features", "collect_backends", "collect_resets")
+class ClearsAnyBuffer(ThriftyCollector):
+    taken_for_granted = ("clear",)
