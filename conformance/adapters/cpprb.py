@@ -132,9 +132,7 @@ class Cpprb:
         file = io.BytesIO()
         other.buffer.save_transitions(file)
         file.seek(0)
-        self.end_episodes()
         self.buffer.load_transitions(file)
-        self.end_episodes()
 
     def clear(self) -> None:
         """`clear`."""

@@ -10,7 +10,10 @@ from replayspec.spec.tree import Tree, take
 
 
 class RLlibPadding:
-    """The helpers are meant to work in place, and do so on RLlib's own form of each episode."""
+    """The helpers are meant to work in place, and do so on RLlib's own form of each episode.
+
+    That form is a copy, so PADDING-pure judges only `drop_last_steps`.
+    """
 
     drop_last_steps = staticmethod(helpers.remove_last_ts_from_data)
 
