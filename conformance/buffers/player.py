@@ -55,6 +55,8 @@ class Player:
         sequences = isinstance(call, calls.Measure) and call.sequences
         if ("sequences" if sequences else call.call) in self._ledger.profile.lacks:
             return
+        if isinstance(call, calls.Add | calls.Cut | calls.Clear | calls.Save | calls.Update):
+            self._reader.ids.note_write()
         match call:
             case calls.Add():
                 self._add(call)

@@ -51,7 +51,7 @@ class FedStep:
     handle: int | None = None
     """The `step_id` that it last came with."""
     handle_age: int = 0
-    """How many steps were gone when it did."""
+    """How many writes the buffer had had by then."""
 
     @property
     def number(self) -> int:

@@ -21,7 +21,8 @@ RULES = (
         statement="`save`, `load`, and every call on the loaded buffer, return without an error.",
         why="A checkpoint that does not load loses the run.",
         hint=(
-            "Look at empty and exactly full buffers, and at a path that already holds a checkpoint."
+            "Look at empty and exactly full buffers, at a path that already holds a checkpoint, "
+            "and at state that `load` does not rebuild."
         ),
         features=["save"],
         reports=["https://github.com/pytorch/rl/issues/3056"],
@@ -121,7 +122,8 @@ RULES = (
         statement="A loaded buffer relabels as the saved one did.",
         why="Relabelling that stops raises no error. The agent only stops improving.",
         hint=(
-            "Loading may break the sharing of arrays between parts, or lose the episodes' bounds."
+            "`load` may drop the goal functions, lose the episodes' bounds, or break the sharing "
+            "of arrays between parts."
         ),
         features=["save", "hindsight"],
         examples=[

@@ -14,4 +14,4 @@ CORRECT = {
     each.__name__: each
     for each in (Ring, EpisodePool, EpisodeRing, WriteTimeNStep, *_QUIRKY, *quirky.ODD_COMBINATIONS)
 }
-BROKEN_SHOULDS = {"SlotHandles": {"PRIORITY-fresh-handles"}}
+BROKEN_SHOULDS = {name: {"PRIORITY-fresh-handles"} for name in ("SlotHandles", "PositionHandles")}

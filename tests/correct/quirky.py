@@ -81,6 +81,22 @@ class SlotHandles(Ring):
         super().write(slot, {**step, "step_id": slot})
 
 
+class SlotsWithoutPriorities(SlotHandles):
+    """Nothing is ever updated by its slots, so it breaks no rule at all."""
+
+    profile = Profile(features={"multi_env", "clear", "save"})
+
+
+class PositionHandles(Ring):
+    """Names steps by their places in one list, which an add to an earlier env shifts."""
+
+    profile = Profile(features={"partial_add", "priority", "save"})
+
+    def write(self, slot, step):
+        super().write(slot, step)
+        self.data["step_id"][self.kept()] = np.arange(len(self))
+
+
 class Float32Tree(Ring):
     profile = Profile(features={"beta", "len"}, pinned={"priority.epsilon": 1e-4})
 

@@ -13,6 +13,11 @@ class Ids:
         self._episodes: dict[int, FedEpisode] = {}
         self._steps: dict[int, FedStep] = {}
         self._reuses_handles = False
+        self._writes = 0
+
+    def note_write(self) -> None:
+        """Record a call that may move steps, and with them handles that are slots or positions."""
+        self._writes += 1
 
     def judge(self, row: Row, step: FedStep) -> None:
         """Judge whichever of the four fields the row has."""
@@ -46,28 +51,31 @@ class Ids:
     def can_name(self, step: FedStep) -> bool:
         """Whether the step's handle is sure to name no other step now.
 
-        Once a step has gone, that takes more handles than slots, none of them reused. Reuse breaks
-        only a SHOULD, so nothing that follows from it may break a MUST.
+        After a write, that takes more handles than slots, none of them reused. Reuse breaks only a
+        SHOULD, so nothing that follows from it may break a MUST.
         """
-        retention = self._evidence.ledger.retention
-        proven = not self._reuses_handles and len(self._steps) > retention.capacity
-        return step.handle is not None and (proven or step.handle_age == len(retention.gone))
+        proven = not self._reuses_handles and self._has_more_handles_than_slots()
+        return step.handle is not None and (proven or step.handle_age == self._writes)
+
+    def _has_more_handles_than_slots(self) -> bool:
+        return len(self._steps) > self._evidence.ledger.retention.capacity
 
     def _judge_handle(self, handle: int, step: FedStep) -> None:
         evidence, owner = self._evidence, self._steps.get(handle, step)
-        age = len(evidence.ledger.retention.gone)
-        if owner is not step and (owner.handle, owner.handle_age) == (handle, age):
+        if owner is not step and (owner.handle, owner.handle_age) == (handle, self._writes):
             message = f"Steps {owner} and {step} share a step_id."
             evidence.fail("STORE-step-id", step, message, "an id of its own", handle)
-        elif owner is not step:
+        elif evidence.ledger.config.priority:  # Without updates, a reused handle does no harm.
+            self._judge_freshness(handle, step, owner)
+        self._steps[handle], step.handle, step.handle_age = step, handle, self._writes
+        evidence.met("STORE-step-id", len(self._steps) > 1)
+
+    def _judge_freshness(self, handle: int, step: FedStep, owner: FedStep) -> None:
+        if owner is not step:
             self._reuse(step, f"Step {step} has the step_id that {owner} had.", "a new id", handle)
         elif step.handle not in (None, handle):
             self._reuse(step, f"The step_id of {step} has changed.", step.handle, handle)
-        self._steps[handle], step.handle, step.handle_age = step, handle, age
-        evidence.met("STORE-step-id", len(self._steps) > 1)
-        evidence.met(
-            "PRIORITY-fresh-handles", len(self._steps) > evidence.ledger.retention.capacity
-        )
+        self._evidence.met("PRIORITY-fresh-handles", self._has_more_handles_than_slots())
 
     def _reuse(self, step: FedStep, message: str, allowed: object, handle: int) -> None:
         self._reuses_handles = True

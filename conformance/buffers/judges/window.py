@@ -130,9 +130,9 @@ class Window:
                 if hindsight and abs(actual - allowed) > 0.01
                 else "STORE-exact-values"
             )
-        evidence.fail(
-            symptom, step, f"Step {step} has the wrong reward.", f"{allowed:.9g}", f"{actual:.9g}"
-        )
+        goal = f" for the goal of frame {step.episode.name}{self.goal}"
+        message = f"Step {step} has the wrong reward{goal * (self.goal is not None)}."
+        evidence.fail(symptom, step, message, f"{allowed:.9g}", f"{actual:.9g}")
 
     def _judge_ending(self, last: FedStep, terminated: bool) -> None:
         evidence, row, step = self.evidence, self.row, self.step
