@@ -1,56 +1,19 @@
-"""What the padding and collection subjects share: episode outlines, and a trial's notes."""
+"""How the padding and collection subjects set up a trial, and note what it shows."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any
 
-import numpy as np
-from pydantic import NonNegativeInt
-
-from replayspec.conformance.buffers.columns import Malformed, column
 from replayspec.conformance.guard import CallFailed, Guard
+from replayspec.conformance.returned import Malformed, equal, plain
 from replayspec.conformance.subject import Campaign, Case, Verdict, Violation
 from replayspec.spec.errors import AdapterError
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
-from replayspec.spec.tree import Array, KeyPath, Tree, leaves
+from replayspec.spec.tree import Tree
 
-End: TypeAlias = Literal["terminated", "truncated", "both", "open"]
-ENDS: tuple[End, ...] = get_args(End)
 _MAX_SHOWN = 300
-
-
-class Outline(NamedTuple):
-    """An episode's length, and how it ends."""
-
-    steps: NonNegativeInt
-    end: End
-
-    @property
-    def terminated(self) -> bool:
-        """Whether its last step reaches a terminal state."""
-        return self.end in ("terminated", "both")
-
-    @property
-    def truncated(self) -> bool:
-        """Whether its last step is cut off."""
-        return self.end in ("truncated", "both")
-
-    def __str__(self) -> str:
-        end = "terminated and truncated" if self.end == "both" else self.end
-        return f"{self.steps} step{'s' * (self.steps != 1)}, {end}"
-
-
-def simpler_outlines(outlines: tuple[Outline, ...]) -> Iterator[tuple[Outline, ...]]:
-    """With one episode left out, shorter, or more plainly ended."""
-    for index in range(len(outlines) * (len(outlines) > 1)):
-        yield outlines[:index] + outlines[index + 1 :]
-    for index, (steps, end) in enumerate(outlines):
-        shorter = [n for n in sorted({1, 2, steps // 2, steps - 1}) if 0 < n < steps]
-        changes = [Outline(n, end) for n in shorter]
-        changes += [Outline(steps, plainer) for plainer in ENDS[: ENDS.index(end)]]
-        yield from ((*outlines[:index], each, *outlines[index + 1 :]) for each in changes)
 
 
 @dataclass
@@ -101,38 +64,6 @@ class Judgement:
             where = self.needs, self.guard.position, self.picture
             violation = Violation(cause, (rule,), message, allowed, actual, *where, stopped)
             self.verdict.violations.append(violation)
-
-
-def equal(first: Tree, second: Tree) -> bool:
-    """Whether two trees hold the same numbers in the same places."""
-    ours, theirs = dict(leaves(first)), dict(leaves(second))
-    try:
-        # Lists compare a large integer with a float exactly, where arrays would round it first.
-        return ours.keys() == theirs.keys() and all(
-            np.asarray(leaf).tolist() == np.asarray(theirs[path]).tolist()
-            for path, leaf in ours.items()
-        )
-    except ValueError:  # A ragged list.
-        return False
-
-
-def read_like(template: Tree, result: Any, path: KeyPath) -> Tree:
-    """The arrays at `path` of a result, nested as `template` is, in any shape."""
-    if isinstance(template, dict):
-        return {key: read_like(part, result, (*path, key)) for key, part in template.items()}
-    return column(result, path, None)
-
-
-def numbers(value: Any, name: str, shape: tuple[int, ...] | None = None) -> Array:
-    """A result that is itself an array."""
-    return column({name: value}, (name,), shape)
-
-
-def plain(tree: Tree) -> Any:
-    """A tree in lists and Python numbers."""
-    if isinstance(tree, dict):
-        return {key: plain(branch) for key, branch in tree.items()}
-    return tree.tolist() if isinstance(tree, np.ndarray | np.generic) else tree
 
 
 def _shown(value: Any) -> str:

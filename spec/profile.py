@@ -55,7 +55,7 @@ _COLLECTOR_OPTIONS = {
     "collect_dicts": "Nested `Dict` observations.",
     "collect_stacks": "`buffer.config.stack`, for which the collector stacks the policy's frames.",
     "collect_stacked_envs": "`buffer.config.stack`, with an env that already stacks its frames.",
-    "collect_backends": "A buffer whose profile declares nothing but `multi_env`.",
+    "collect_backends": "A buffer whose profile declares at most `multi_env`.",
 }
 COLLECT_FEATURES = {
     "collector": "`factory.collector(env, policy, buffer)` on a single env, with `reset_env` and "

@@ -1,11 +1,11 @@
-"""Reading what a backend returned into flat arrays of known shapes."""
+"""A returned batch as flat arrays of known shapes."""
 
-from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from replayspec.conformance.buffers.values import Codebook, Part
+from replayspec.conformance.returned import Malformed, column, lookup
 from replayspec.spec.profile import Profile
 from replayspec.spec.tree import Array, KeyPath
 
@@ -16,45 +16,6 @@ _OPTIONAL = ("truncated", "discount", "weight", "chance", "step_id", "episode_id
 PER_DRAW = (("weight",), ("chance",))
 """The fields that have one value for a whole sequence."""
 _INTEGERS = ("step_id", "episode_id")
-
-
-class Malformed(Exception):
-    """A result lacks a field, or has one in the wrong shape."""
-
-    def __init__(self, message: str, *, missing: bool = False, about_stack: bool = False) -> None:
-        super().__init__(message)
-        self.missing, self.about_stack = missing, about_stack
-
-
-def lookup(result: Any, key: str) -> Any:
-    """A field of a mapping or of an object, or `None`."""
-    if isinstance(result, Mapping) or hasattr(result, "keys"):
-        return result[key] if key in result.keys() else None  # noqa: SIM118
-    return getattr(result, key, None)
-
-
-def column(result: Any, path: KeyPath, shape: tuple[int, ...] | None) -> Array:
-    """The array at `path`. It is not copied, so that sharing shows."""
-    name, value = ".".join(path), result
-    for key in path:
-        if (value := lookup(value, key)) is None:
-            kind = type(result).__name__
-            fix = (
-                "Return a dict that has it"
-                if type(result) in (tuple, list)
-                else "Return that field"
-            )
-            raise Malformed(f"returned a {kind} without {name}. {fix}.", missing=True)
-    try:
-        array = np.asarray(value)
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise Malformed(f"returned {name} that is no regular array: {error}") from None
-    if array.dtype.kind not in "biuf":
-        raise Malformed(f"returned {name} as {type(value).__name__}. Return an array of numbers.")
-    if shape is not None and array.shape != shape:
-        fix = " Drop the last axis." if array.shape == (*shape, 1) else ""
-        raise Malformed(f"returned {name} in the shape {array.shape}, not {shape}.{fix}")
-    return array
 
 
 def read_batch(result: Any, codebook: Codebook, profile: Profile, lead: tuple[int, ...]) -> Columns:

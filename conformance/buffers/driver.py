@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.conformance.buffers.columns import Columns, Malformed
+from replayspec.conformance.buffers.columns import Columns
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.history import History
 from replayspec.conformance.guard import CallFailed
+from replayspec.conformance.returned import Malformed
 from replayspec.spec.tree import Array, leaves, map_tree
 
 _RESULTS_WATCHED = 8

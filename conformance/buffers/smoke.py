@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from replayspec.conformance.buffers.columns import Malformed
 from replayspec.conformance.buffers.driver import Stopped
 from replayspec.conformance.buffers.evidence import Docket
 from replayspec.conformance.buffers.history import Add, History, Sample
@@ -14,6 +13,7 @@ from replayspec.conformance.buffers.ledger import LARGE
 from replayspec.conformance.buffers.player import Player
 from replayspec.conformance.buffers.values import Codebook, distinct_values, widest
 from replayspec.conformance.guard import CallFailed, Guard
+from replayspec.conformance.returned import Malformed
 from replayspec.conformance.subject import Scope
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import AdapterError, ConfigError, Unsupported

@@ -7,11 +7,11 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from replayspec.conformance.buffers.columns import Malformed
 from replayspec.conformance.collect.session import Session, Space
 from replayspec.conformance.collect.world import vectorized
 from replayspec.conformance.guard import CallFailed
 from replayspec.conformance.judgement import Judgement
+from replayspec.conformance.returned import Malformed
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.protocol import Factory
 

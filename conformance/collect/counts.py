@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from replayspec.conformance.buffers.columns import column, lookup
 from replayspec.conformance.collect.session import Call
 from replayspec.conformance.collect.world import Place, World
 from replayspec.conformance.judgement import Judgement
+from replayspec.conformance.returned import column, lookup
 
 
 class Finished(NamedTuple):

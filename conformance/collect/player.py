@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from replayspec.conformance.buffers.columns import column
 from replayspec.conformance.collect.counts import CountJudge
 from replayspec.conformance.collect.recorder import Policy, Recorder
 from replayspec.conformance.collect.rows import RowJudge
@@ -10,6 +9,7 @@ from replayspec.conformance.collect.session import Call, Session
 from replayspec.conformance.collect.world import NOISE, World
 from replayspec.conformance.guard import CallFailed
 from replayspec.conformance.judgement import Judgement
+from replayspec.conformance.returned import column
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
 
 import pydantic
 
-from replayspec.conformance.judgement import Outline, simpler_outlines
+from replayspec.conformance.outline import Outline, simpler_outlines
 from replayspec.conformance.subject import Case, Scope
 from replayspec.spec.model import Model
 

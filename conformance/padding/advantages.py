@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from replayspec.conformance.judgement import Outline, numbers
+from replayspec.conformance.outline import Outline
 from replayspec.conformance.padding.calling import Caller, pair
 from replayspec.conformance.padding.case import PaddingCase
+from replayspec.conformance.returned import numbers
 from replayspec.spec.tree import Array
 
 _TOLERANCE = 1e-4

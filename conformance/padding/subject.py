@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from replayspec.conformance.guard import Guard
 from replayspec.conformance.judgement import (
-    ENDS,
     Judgement,
-    Outline,
     fixed_campaign,
     require_completion,
     require_functions,
 )
+from replayspec.conformance.outline import ENDS, Outline
 from replayspec.conformance.padding.advantages import judge_gae
 from replayspec.conformance.padding.batches import judge_padding
 from replayspec.conformance.padding.bootstrap import judge_bootstrap, judge_drop

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.conformance.buffers.columns import Columns, Malformed, column, lookup
+from replayspec.conformance.buffers.columns import Columns
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.ids import Ids
 from replayspec.conformance.buffers.judges.stored import judge_dtype
 from replayspec.conformance.buffers.records import FedEpisode, FedStep
 from replayspec.conformance.buffers.values import Codebook, Part, reward_of, widest
+from replayspec.conformance.returned import Malformed, column, lookup
 
 _SCALARS = ("id", "env", "t_start", "terminated", "truncated")
 

@@ -1,0 +1,79 @@
+"""Reading and comparing the arrays in whatever a backend returned."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from replayspec.spec.tree import Array, KeyPath, Tree, leaves
+
+
+class Malformed(Exception):
+    """A result lacks a field, or has one in the wrong shape."""
+
+    def __init__(self, message: str, *, missing: bool = False, about_stack: bool = False) -> None:
+        super().__init__(message)
+        self.missing, self.about_stack = missing, about_stack
+
+
+def lookup(result: Any, key: str) -> Any:
+    """A field of a mapping or of an object, or `None`."""
+    if isinstance(result, Mapping) or hasattr(result, "keys"):
+        return result[key] if key in result.keys() else None  # noqa: SIM118
+    return getattr(result, key, None)
+
+
+def column(result: Any, path: KeyPath, shape: tuple[int, ...] | None) -> Array:
+    """The array at `path`. It is not copied, so that sharing shows."""
+    name, value = ".".join(path), result
+    for key in path:
+        if (value := lookup(value, key)) is None:
+            kind = type(result).__name__
+            fix = (
+                "Return a dict that has it"
+                if type(result) in (tuple, list)
+                else "Return that field"
+            )
+            raise Malformed(f"returned a {kind} without {name}. {fix}.", missing=True)
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise Malformed(f"returned {name} that is no regular array: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise Malformed(f"returned {name} as {type(value).__name__}. Return an array of numbers.")
+    if shape is not None and array.shape != shape:
+        fix = " Drop the last axis." if array.shape == (*shape, 1) else ""
+        raise Malformed(f"returned {name} in the shape {array.shape}, not {shape}.{fix}")
+    return array
+
+
+def equal(first: Tree, second: Tree) -> bool:
+    """Whether two trees hold the same numbers in the same places."""
+    ours, theirs = dict(leaves(first)), dict(leaves(second))
+    try:
+        # Lists compare a large integer with a float exactly, where arrays would round it first.
+        return ours.keys() == theirs.keys() and all(
+            np.asarray(leaf).tolist() == np.asarray(theirs[path]).tolist()
+            for path, leaf in ours.items()
+        )
+    except ValueError:  # A ragged list.
+        return False
+
+
+def read_like(template: Tree, result: Any, path: KeyPath) -> Tree:
+    """The arrays at `path` of a result, nested as `template` is, in any shape."""
+    if isinstance(template, dict):
+        return {key: read_like(part, result, (*path, key)) for key, part in template.items()}
+    return column(result, path, None)
+
+
+def numbers(value: Any, name: str, shape: tuple[int, ...] | None = None) -> Array:
+    """A result that is itself an array."""
+    return column({name: value}, (name,), shape)
+
+
+def plain(tree: Tree) -> Any:
+    """A tree in lists and Python numbers."""
+    if isinstance(tree, dict):
+        return {key: plain(branch) for key, branch in tree.items()}
+    return tree.tolist() if isinstance(tree, np.ndarray | np.generic) else tree
