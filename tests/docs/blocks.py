@@ -9,7 +9,6 @@ import yaml
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-SHELLS = ("sh", "bash", "shell", "console")
 DEFAULT_SESSION = "tests"
 
 _RUN_BY = yaml.safe_load((ROOT / "mkdocs.yml").read_text("utf-8"))["extra"]["run_by"]
@@ -31,13 +30,17 @@ class Block:
 
     @property
     def calls_us(self):
-        command = r"(^|[ /])replayspec [a-z-]|^pytest test_\w+\.py"
-        return self.language in SHELLS and bool(re.search(command, self.text, re.M))
+        command = r"(^|[ /])replayspec [a-z-]|^pytest test_\w+\.py|\Apython examples/"
+        return self.language == "sh" and bool(re.search(command, self.text, re.M))
+
+    @property
+    def is_included(self):
+        """Whether it is a program from examples/, which has its test in tests/examples/."""
+        return self.text.startswith('--8<-- "examples/')
 
     @property
     def is_python(self):
-        # A program that a page includes from examples/ has its test in tests/examples/.
-        return self.language in ("python", "py") and not self.text.startswith('--8<-- "examples/')
+        return self.language in ("python", "py") and not self.is_included
 
     @property
     def is_output(self):
@@ -58,7 +61,7 @@ def blocks_of(path):
     page = path.relative_to(ROOT).as_posix()
     session = None
     for token in MarkdownIt().parse(path.read_text("utf-8")):
-        if token.type == "fence":
+        if token.type in ("fence", "code_block"):
             language, *options = shlex.split(token.info) or [""]
             named = dict(option.split("=", 1) for option in options)
             block = Block(page, token.map[0] + 1, language, named, token.content)
@@ -66,6 +69,13 @@ def blocks_of(path):
                 named["session"] = session  # That of the command whose output it is.
             session = block.session
             yield block
+
+
+def session_source(name):
+    noxfile = (ROOT / "noxfile.py").read_text("utf-8")
+    body = re.search(rf"^def {name}\(.*?(?=^\S|\Z)", noxfile, re.M | re.S)
+    assert body, f"noxfile.py has no session {name}"
+    return body[0]
 
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]

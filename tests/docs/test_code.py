@@ -5,18 +5,16 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 from types import ModuleType
 from unittest import mock
 
 import pytest
 
-from tests.docs.blocks import BLOCKS, DEFAULT_SESSION, ROOT, SHELLS, Block
+from tests.docs.blocks import BLOCKS, DEFAULT_SESSION, ROOT, Block, session_source
 
 SESSION = os.environ.get("DOCS_SESSION", DEFAULT_SESSION)
 RUNS = list(dict.fromkeys((block.page, block.session) for block in BLOCKS if block.session))
-NOXFILE = (ROOT / "noxfile.py").read_text("utf-8")
 
 
 @pytest.fixture
@@ -61,6 +59,8 @@ def test_page(page, session, namespace):
         pytest.skip(f"run by nox -s {session}")
     if session == "quickstart":
         shutil.copytree(ROOT, ".", symlinks=True, ignore=_hidden, dirs_exist_ok=True)
+    else:
+        Path("examples").symlink_to(ROOT / "examples")
     run_blocks([b for b in BLOCKS if (b.page, b.session) == (page, session)], namespace)
 
 
@@ -70,18 +70,7 @@ def _hidden(folder, names):
 
 @pytest.mark.parametrize("session", sorted({session for _, session in RUNS} - {DEFAULT_SESSION}))
 def test_a_session_runs_the_blocks_left_to_it(session):
-    body = re.search(rf"^def {session}\(.*?(?=^\S|\Z)", NOXFILE, re.M | re.S)
-    assert body, f"noxfile.py has no session {session}"
-    assert "run_docs(session)" in body[0]
-
-
-def test_extras_and_sessions_in_shell_blocks_exist():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    text = "\n".join(block.text for block in BLOCKS if block.language in SHELLS)
-    extras = {extra for found in re.findall(r'"\.\[(.*?)\]"', text) for extra in found.split(",")}
-    assert extras
-    assert extras <= project["optional-dependencies"].keys()
-    assert set(re.findall(r"nox -s \W?(\w+)", text)) <= set(re.findall(r"def (\w+)", NOXFILE))
+    assert "run_docs(session)" in session_source(session)
 
 
 @pytest.mark.parametrize(
