@@ -6,8 +6,11 @@ import numpy as np
 
 from replayspec.fast import reading, writing
 from replayspec.fast.columns import StepColumns, contiguous
-from replayspec.fast.store import NO_SLOT, bytes_needed, new_store, reserve_slots
+from replayspec.fast.restoring import TreeLoader
+from replayspec.fast.store import NO_SLOT, bytes_needed, new_store, reserve_slots, with_slots
 from replayspec.refimpl.base import BaseBuffer
+from replayspec.refimpl.progress import OnProgress
+from replayspec.spec.checkpoint.reader import Checkpoint
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.exchange import EnvState, SamplerState, Span
@@ -25,6 +28,7 @@ class StoreOwner(BaseBuffer):
         self._open_slots = self._store.lanes["open_slot"]
         self._kept_count = self._store.tally["kept"]
         self._lookback = config.lookback
+        self._tree_loader: TreeLoader | None = None  # Only a checkpoint's spans bring masses.
         # Before a lane needs more slots than this, it evicts episodes and takes theirs.
         self._most_slots = (config.env_capacity + 1) * (config.lookback + 1)
         parts = {"obs": config.obs, "action": config.action, "extras": config.extras}
@@ -76,6 +80,14 @@ class StoreOwner(BaseBuffer):
             self._close(range(num_envs))
         return None
 
+    def _restore(self, checkpoint: Checkpoint, report: OnProgress) -> None:
+        self._store = with_slots(self._store, int(checkpoint.envs["episodes_kept"].sum()))
+        self._tree_loader = TreeLoader(self._store) if self.config.priority else None
+        super()._restore(checkpoint, report)
+        if self._tree_loader:
+            self._tree_loader.finish()
+            self._tree_loader = None
+
     @classmethod
     def _bytes_needed(cls, config: BufferConfig) -> int:
         return bytes_needed(config)
@@ -115,6 +127,8 @@ class StoreOwner(BaseBuffer):
         scalars = span.reward, span.terminated, span.truncated
         columns = contiguous(self._steps.flatten(span.next_obs, span.action, span.extras, *scalars))
         mass = _NO_MASSES if span.mass is None else span.mass
+        if self._tree_loader:
+            self._tree_loader.put(env, self._kept(env).stop, mass)
         outline = contiguous((span.starts, span.t_starts, mass))
         self._write_columns(env, len(span), columns, span.first_frames, outline)
 

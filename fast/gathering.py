@@ -143,12 +143,8 @@ def _widen(store: Store, columns: Columns, limits: Limits, start: int, count: in
 @compiled
 def _end(store: Store, columns: Columns, start: int, count: int) -> None:
     """Fill in what each window's last step decides."""
-    rows, powers, windows, is_single = (
-        store.rows,
-        store.powers,
-        store.windows,
-        store.settings.n_step == 1,
-    )
+    rows, powers, windows = store.rows, store.powers, store.windows
+    is_single = store.settings.n_step == 1
     rewards, discounts = columns.reward, columns.discount
     terminated, truncated = columns.terminated, columns.truncated
     for index in range(start, start + count):
@@ -163,12 +159,8 @@ def _end(store: Store, columns: Columns, start: int, count: int) -> None:
 @compiled
 def _copy_actions(store: Store, columns: Columns, start: int, count: int) -> None:
     """Copy each row's action and extras."""
-    fields, rows, windows, skip = (
-        store.fields,
-        store.rows,
-        store.windows,
-        store.settings.frame_fields,
-    )
+    fields, rows, windows = store.fields, store.rows, store.windows
+    skip = store.settings.frame_fields
     for leaf in range(skip, len(fields) - 3):
         column = bytes_of(item(columns, FIRST_LEAF + skip + leaf))
         offset, nbytes = fields[leaf].offset, fields[leaf].nbytes

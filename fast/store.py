@@ -29,6 +29,7 @@ SLOT_AT, REWARD_AT, TERMINATED_AT, TRUNCATED_AT = 0, 4, 8, 9
 ZERO_ROW = 0
 """The offset of a row that stays zero, from which padding is copied."""
 NO_SLOT = 0
+_MOST_SLOTS = 2**31
 BRANCHES = 8
 """The children of a node of the priority tree fill one cache line."""
 _CHUNK_ROWS, _CHUNK_BYTES = 64, 1 << 13
@@ -171,12 +172,20 @@ def new_store(config: BufferConfig) -> Store:
     )
 
 
+def with_slots(store: Store, count: int) -> Store:
+    """A store that has no slot yet, with `count` free ones. New arrays fill faster than grown."""
+    count = min(count, _MOST_SLOTS - 1)
+    store.tally["free_slots"] = count
+    first_frames = np.zeros((1 + count) * int(store.settings["frame_bytes"]), np.uint8)
+    return store._replace(episodes=np.zeros(1 + count, EPISODE), first_frames=first_frames)
+
+
 def reserve_slots(store: Store, count: int) -> None:
     """Grow the pool until `count` slots are free. It doubles, but by at most 3% of the rows."""
     missing, size = count - int(store.tally["free_slots"]), len(store.episodes)
     if missing > 0:
         more = max(missing, min(size, len(store.slots) // 32))
-        if size + more > 2**31:
+        if size + more > _MOST_SLOTS:
             raise MemoryError("A Buffer holds at most 2**31 episodes.")
         # In place, which the system can do without a copy. No view of the pool outlives a kernel.
         frame_bytes = int(store.settings["frame_bytes"])

@@ -8,7 +8,7 @@ through the tree a level at a time, which lets their cache misses overlap.
 import math
 from typing import Any
 
-from replayspec.fast.compiling import compiled, inlined
+from replayspec.fast.compiling import Kernel, compiled, inlined
 from replayspec.fast.memory import divide, prefetch
 from replayspec.fast.store import BRANCHES, Store
 from replayspec.spec.tree import Array
@@ -44,16 +44,33 @@ def refresh(store: Store, count: int) -> None:
             count = width
             for index in range(width):
                 nodes[index] = index * BRANCHES
-        minima_below = below + to_minima if level > 1 else below
         changed, previous = 0, -1
         for index in range(count):
             node, _ = divide(nodes[index], BRANCHES)
             if node != previous:
-                tree[here + node] = _sum(tree, below + node * BRANCHES)
-                tree[here + to_minima + node] = _smallest(tree, minima_below + node * BRANCHES)
+                _recompute(tree, below, here, to_minima, node)
                 nodes[changed] = previous = node
                 changed += 1
         count = changed
+
+
+@Kernel
+def rebuild(store: Store) -> None:
+    """Recompute every node above the leaves."""
+    tree, starts, levels = store.tree, store.level_starts, store.settings.levels
+    for level in range(1, levels):
+        below, here = starts[level - 1], starts[level]
+        for node in range((here - below) // BRANCHES):
+            _recompute(tree, below, here, starts[levels] - starts[1], node)
+
+
+@inlined
+def _recompute(tree: Array, below: int, here: int, to_minima: int, node: int) -> None:
+    """Set a node of the level that starts at `here` from its children, whose level is `below`."""
+    children = below + node * BRANCHES
+    tree[here + node] = _sum(tree, children)
+    # The leaves, which start at 0, are their own minima.
+    tree[here + to_minima + node] = _smallest(tree, children + to_minima if below else children)
 
 
 @inlined

@@ -22,15 +22,24 @@ _COPY_BYTES = 1 << 17
 def write_span(
     store: Store, env: int, count: int, columns: object, first_frames: object, outline: Outline
 ) -> None:
-    """Append `count` steps. Slots for the first frames are reserved."""
-    starts, first_number, done, frame = outline.starts, store.lanes[env].added, 0, 0
+    """Append `count` steps. Slots for the first frames are reserved.
+
+    Steps that bring their masses are left out of the tree, for a `TreeLoader` to put in.
+    """
+    starts, lane = outline.starts, store.lanes[env]
+    first_number, done, filled, frame = lane.added, 0, 0, 0
     for episode in range(len(starts) + 1):
         stop = starts[episode] if episode < len(starts) else count
-        _write_steps(store, env, columns, done, stop, 0)
+        while done < stop:
+            if done == filled:  # A block may hold many short episodes.
+                filled += _fill_block(store, env, columns, done, count, 0)
+            steps = min(stop, filled) - done
+            lanes.keep_rows(store, env, lanes.row_of(store, env, lane.added), steps)
+            done += steps
         if episode < len(starts):
             frame = _begin(store, env, outline.t_starts[episode], first_frames, frame)
-        done = stop
-    _set_masses(store, env, first_number, outline.mass, len(outline.mass) > 0)
+    if len(outline.mass) == 0:
+        _give_new_masses(store, env, first_number)
 
 
 @Kernel
@@ -57,12 +66,14 @@ def write_episode(
     if not is_right:
         return False
     _begin(store, env, 0, columns, 0)
-    _write_steps(store, env, columns, 0, count, 1)
+    while lane.added < first_number + count:
+        steps = _fill_block(store, env, columns, lane.added - first_number, count, 1)
+        lanes.keep_rows(store, env, lanes.row_of(store, env, lane.added), steps)
     last = lanes.row_of(store, env, lane.added - 1)
     store.rows[last + TERMINATED_AT], store.rows[last + TRUNCATED_AT] = terminated, truncated
     if terminated or truncated or close:
         lane.open_slot = NO_SLOT
-    _set_masses(store, env, first_number, store.rests, False)
+    _give_new_masses(store, env, first_number)
     return True
 
 
@@ -90,7 +101,7 @@ def copy_lane(store: Store, env: int, source: Store, source_env: int) -> None:
             copy(store.rows, to, source.rows, at, count * row_bytes)
             lanes.keep_rows(store, env, to, count)
             number += count
-    _set_masses(store, env, first_number, store.rests, False)
+    _give_new_masses(store, env, first_number)
 
 
 @compiled
@@ -109,40 +120,38 @@ def _begin(store: Store, env: int, t_start: int, frames: object, first: int) -> 
 
 
 @compiled
-def _write_steps(
+def _fill_block(
     store: Store, env: int, columns: object, start: int, stop: int, is_episode: int
-) -> None:
+) -> Any:
+    """Copy a block of the steps from `start` to `stop` into the next rows. Returns how many."""
     settings, lane, fields, rows = store.settings, store.lanes[env], store.fields, store.rows
-    row_bytes = settings.row_bytes
-    while start < stop:
-        count = next_block(store, env, lane.added, stop - start)
-        row = lanes.row_of(store, env, lane.added)
-        for leaf in range(len(fields) - 2 * is_episode):
-            column, nbytes = bytes_of(item(columns, leaf)), fields[leaf].nbytes
-            is_frame = leaf < settings.frame_fields
-            to = row + fields[leaf].offset + is_frame * settings.frame_at
-            at = (start + is_frame * is_episode) * nbytes
-            later = row + BLOCK_BYTES + line_for(store, leaf)
-            for step in range(count):
-                prefetch(rows, later + step * row_bytes)
-                copy_inline(rows, to + step * row_bytes, column, at + step * nbytes, nbytes)
-        for step in range(count * is_episode):
-            at = row + step * row_bytes
-            rows[at + TERMINATED_AT] = rows[at + TRUNCATED_AT] = 0
-        lanes.keep_rows(store, env, row, count)
-        start += count
+    count, row_bytes = next_block(store, env, lane.added, stop - start), settings.row_bytes
+    row = lanes.row_of(store, env, lane.added)
+    for leaf in range(len(fields) - 2 * is_episode):
+        column, nbytes = bytes_of(item(columns, leaf)), fields[leaf].nbytes
+        is_frame = leaf < settings.frame_fields
+        to = row + fields[leaf].offset + is_frame * settings.frame_at
+        at = (start + is_frame * is_episode) * nbytes
+        later = row + BLOCK_BYTES + line_for(store, leaf)
+        for step in range(count):
+            prefetch(rows, later + step * row_bytes)
+            copy_inline(rows, to + step * row_bytes, column, at + step * nbytes, nbytes)
+    for step in range(count * is_episode):
+        at = row + step * row_bytes
+        rows[at + TERMINATED_AT] = rows[at + TRUNCATED_AT] = 0
+    return count
 
 
 @compiled
-def _set_masses(store: Store, env: int, first_number: int, masses: Any, given: bool) -> None:
-    """Give the steps from `first_number` on the `masses` if `given`, or else a new step's."""
+def _give_new_masses(store: Store, env: int, first_number: int) -> None:
+    """Give the steps from `first_number` on a new step's mass."""
     if not store.settings.levels:
         return
     lane, nodes = store.lanes[env], store.nodes
-    new_mass = store.tally.largest_priority**store.settings.alpha
+    mass = store.tally.largest_priority**store.settings.alpha
     for start in range(max(first_number, lane.oldest), lane.added, len(nodes)):
         count = min(len(nodes), lane.added - start)
         for index in range(count):
             nodes[index] = leaf = sumtree.leaf_of(store, env, start + index)
-            store.tree[leaf] = masses[start + index - first_number] if given else new_mass
+            store.tree[leaf] = mass
         sumtree.refresh(store, count)

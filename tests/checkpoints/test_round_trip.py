@@ -11,7 +11,7 @@ import pytest
 from replayspec.refimpl import base
 from replayspec.spec.checkpoint import writer
 from replayspec.spec.errors import ConfigError, InputError
-from tests.buffers.support import config, distance_reward, plain, step, walk
+from tests.buffers.support import config, distance_reward, episode_of, plain, step, walk
 from tests.checkpoints.histories import CONFIGS, functions, play, stored_example
 
 VERSION_1 = Path(__file__).with_name("version_1.npz")
@@ -42,6 +42,20 @@ def test_either_buffer_reads_the_others_file(cls, other_cls, settings, tmp_path)
         assert (type(loaded), loaded.config) == (other_cls, settings)
         assert plain(loaded.episodes()) == plain(buffer.episodes())
         assert first.read_bytes() == second.read_bytes()
+
+
+@pytest.mark.parametrize("num_envs", [5, 150])
+def test_priorities_of_many_envs_that_are_filled_unevenly(cls, num_envs):
+    buffer = cls(config(capacity=7 * num_envs, num_envs=num_envs, priority={}))
+    random = np.random.default_rng(0)
+    for env, length in enumerate(random.integers(12, size=num_envs).tolist()):
+        if length and not 30 < env < 70:
+            buffer.extend(episode_of(0, length), env)
+    ids = [id for env in range(num_envs) for id in buffer.step_ids(env)]
+    buffer.update_priorities(ids, 5 * random.random(len(ids)))
+    loaded = copy.deepcopy(buffer)
+    assert plain(loaded.get(ids)) == plain(buffer.get(ids))
+    assert plain(loaded.sample(500)) == plain(buffer.sample(500))
 
 
 def test_an_unseeded_generator_is_kept(cls):
