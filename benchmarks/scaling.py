@@ -57,13 +57,8 @@ def growth(is_trial: bool) -> list[dict[str, Any]]:
 
 def _time_loop(driver: Driver, count: int) -> dict[str, float]:
     """Each call's mean time in microseconds, so that rare slow calls count."""
-    buffer, add, errors, now = (
-        driver.backend,
-        driver.add(),
-        driver.tape.errors(256),
-        time.perf_counter,
-    )
-    marks = []
+    buffer, add, errors = driver.backend, driver.add(), driver.tape.errors(256)
+    marks, now = [], time.perf_counter
     for _ in range(count):
         started = now()
         add()

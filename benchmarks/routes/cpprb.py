@@ -146,10 +146,8 @@ def rainbow(tape: Tape, n: int) -> Routes:
 
     def route(**options: Any) -> Any:
         options |= {"kind": PrioritizedReplayBuffer, "Nstep": _n_step(tape)}
-        buffers, played = (
-            [_filled(config.env_capacity, episode, **options) for _ in envs],
-            cycle(rows),
-        )
+        buffers = [_filled(config.env_capacity, episode, **options) for _ in envs]
+        played = cycle(rows)
 
         def loop() -> dict[str, Array]:
             parts = []

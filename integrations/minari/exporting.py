@@ -46,13 +46,12 @@ def to_minari(
 
     def records() -> Iterator[EpisodeBuffer]:
         for episode in map(buffer.episode, ids):
-            has_flag = episode.terminated or episode.truncated
-            if whole_only and (episode.t_start or not has_flag):
+            if whole_only and (episode.t_start or not episode.done):
                 continue
             if episode.earlier_frames is not None:
                 frames = dict(leaves(episode.earlier_frames))
                 np.savez(frames_file(folder, len(notes)), *(frames[k] for k in sorted(frames)))
-            note = {"env": episode.env, "t_start": episode.t_start, "has_flag": has_flag}
+            note = {"env": episode.env, "t_start": episode.t_start, "has_flag": episode.done}
             notes.append({f"{OURS}_{key}": int(value) for key, value in note.items()})
             yield _record(episode, arguments["observation_space"], arguments["action_space"])
 

@@ -56,7 +56,8 @@ class FrameStacks:
         # A final stack's older frames are not read: VecNormalize rounds and clips them.
         going_on = (env for env, is_final in enumerate(ended) if not is_final)
         broken = {env: name for env in going_on if (name := self._unshifted(obs, next_obs, env))}
-        for env, name in () if known_to_stack else broken.items():
+        if broken and not known_to_stack:
+            env, name = min(broken.items())
             raise InputError(
                 f"{name} of env {env} is not its obs moved on by one of {self._stack.size} frames. "
                 "Set stack to how the env stacks, or to None to store observations whole."
