@@ -43,6 +43,7 @@ plugins:
             filters: ["!^_", "!^model_"]
             heading_level: 2
             inherited_members: true
+            line_length: 90
             members_order: source
             merge_init_into_class: true
             separate_signature: true

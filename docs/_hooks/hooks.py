@@ -12,6 +12,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import get_plugin_logger
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
+from prose_tables import ProseTables
 
 from replayspec.cli.export import Document, exported
 from replayspec.spec.rules.registry import GROUPS, RULES, SPEC_VERSION
@@ -45,7 +46,8 @@ log = get_plugin_logger("replayspec")
 
 
 def on_config(config: MkDocsConfig) -> None:
-    """Give each target that has a report its place in the navigation."""
+    """Add our Markdown extension, and a place in the navigation for each target's report."""
+    config.markdown_extensions.append(ProseTables())
     results = next(section["Results"] for section in config.nav or () if "Results" in section)
     results.append({"Failures": [f"results/{name}.md" for name in result_pages.reports()]})
 

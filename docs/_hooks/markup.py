@@ -21,13 +21,23 @@ def plain(text: str) -> str:
     return "".join(parts)
 
 
-def fenced(text: str, language: str = "text") -> str:
+def fenced(text: str, language: str) -> str:
     """A block whose fence no line of the text can close."""
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
+def badge(level: str) -> str:
+    """A rule's level."""
+    return f'<span class="level {level.lower()}">{level}</span>'
+
+
+def styled(style: str, *blocks: str) -> str:
+    """These blocks, inside an element of the class `style`."""
+    return "\n\n".join([f'<div class="{style}" markdown>', *blocks, "</div>"])
+
+
 def table(names: Sequence[str], rows: Iterable[Sequence[str]], style: str = "") -> str:
     """A table, inside an element of the class `style` if one is given."""
     text = "\n".join(f"| {' | '.join(row)} |" for row in (names, ["---"] * len(names), *rows))
-    return f'<div class="{style}" markdown>\n\n{text}\n\n</div>' if style else text
+    return styled(style, text) if style else text

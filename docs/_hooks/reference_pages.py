@@ -92,7 +92,8 @@ def api() -> str:
         export = _package()[address]
         members = {} if name == "ReferenceBuffer" else export.members | export.inherited_members
         shown = [key for key, member in members.items() if key[0] != "_" and _is_called(member)]
-        entries.append(f"::: replayspec.{address}\n    options: {{members: {shown}}}")
+        options = json.dumps({"members": shown, "inherited_members": shown})
+        entries.append(f"::: replayspec.{address}\n    options: {options}")
     return "\n\n".join(entries)
 
 

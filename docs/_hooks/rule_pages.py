@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from urllib.parse import urlsplit
 
-from markup import cell, code, table
+from markup import badge, cell, code, fenced, styled, table
 
 from replayspec.spec.rules import notation
 from replayspec.spec.rules.registry import GROUPS, RULES, select_rules
@@ -15,7 +15,7 @@ from replayspec.spec.rules.rule import Example, Rule
 def rules(group: str) -> str:
     """Every rule of one group, in full."""
     own_calls = group in ("PADDING", "COLLECT")
-    key = [] if own_calls else ["[Reading the examples](examples.md) defines their calls."]
+    key = [] if own_calls else ["The examples are written in [a small notation](examples.md)."]
     return "\n\n".join([*key, *(part for rule in select_rules([group]) for part in _rule(rule))])
 
 
@@ -23,10 +23,10 @@ def rule_index() -> str:
     """Every rule's statement, group by group."""
     parts = []
     for group in GROUPS:
-        rows = [
-            [f"{code(rule.id)}<br>{rule.level}", cell(rule.statement)]
-            for rule in select_rules([group])
-        ]
+        rows = []
+        for rule in select_rules([group]):
+            level = "" if rule.level == "MUST" else f"<br>{badge(rule.level)}"
+            rows.append([code(rule.id) + level, cell(rule.statement)])
         parts += [f"## {group}", table(["Rule", "Statement"], rows, "pairs")]
     return "\n\n".join(parts)
 
@@ -52,8 +52,7 @@ def _rule(rule: Rule) -> Iterator[str]:
     yield f"### {rule.id} {{#{rule.id} .rule}}"
     conditions = ", ".join(map(code, notation.conditions(rule)))
     needs = f" with {conditions}" if conditions else ""
-    level = f'<span class="level {rule.level.lower()}">{rule.level}</span>'
-    yield f"{level}{needs}\n{{.conditions}}"
+    yield f"{badge(rule.level)}{needs}\n{{.conditions}}"
     yield f"{rule.statement}\n{{.statement}}"
     yield f"**Why.** {rule.why}"
     yield from map(_example, rule.examples)
@@ -64,15 +63,11 @@ def _rule(rule: Rule) -> Iterator[str]:
 
 def _example(example: Example) -> str:
     names, rows = notation.table(example)
-    script = "\n".join(notation.script(example))
-    return "\n\n".join(
-        [
-            '<div class="worked" markdown>',
-            f"**Example.** {example.title}",
-            f"```{{.text .no-copy}}\n{script}\n```",
-            table(names, [[cell(text) for text in row] for row in rows]),
-            "</div>",
-        ]
+    return styled(
+        "worked",
+        f"**Example.** {example.title}",
+        fenced("\n".join(notation.script(example)), "{.text .no-copy}"),
+        table(names, [[cell(text) for text in row] for row in rows]),
     )
 
 
