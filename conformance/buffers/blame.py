@@ -69,6 +69,7 @@ _EVENTS: dict[str, dict[str, str]] = {
     "new_step": {"PRIORITY-weights PRIORITY-proportional": "PRIORITY-new-step"},
     # The reward then says nothing of the window, so all that is sure to be wrong is `next_obs`.
     "gamma_0": {"NSTEP-window": "NSTEP-next-obs"},
+    "zeros": {},
 }
 
 _METHOD_GROUPS = {

@@ -11,6 +11,7 @@ import numpy as np
 from replayspec.conformance.buffers.columns import Columns
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.history import History
+from replayspec.conformance.buffers.twin import Twin
 from replayspec.conformance.guard import CallFailed
 from replayspec.conformance.returned import Malformed
 from replayspec.spec.tree import Array, leaves, map_tree
@@ -33,10 +34,7 @@ class Driver:
     def __init__(self, evidence: Evidence, history: History) -> None:
         self._evidence, self._history = evidence, history
         self.backend: Any = None
-        self.twin: Any = None
-        """A second buffer that gets the same calls."""
-        self.twin_agreed: list[bool] = []
-        """For each read, whether the twin returned the same."""
+        self.twin: Twin | None = None
         self.last_method = ""
         self._watched: deque[tuple[str, Columns, list[bytes]]] = deque(maxlen=_RESULTS_WATCHED)
 
@@ -71,15 +69,22 @@ class Driver:
 
     def write(self, method: str, *arguments: Any, **keywords: Any) -> None:
         """Call a method whose result does not matter."""
-        given = {**{f"argument {i + 1}": each for i, each in enumerate(arguments)}, **keywords}
-        for backend in filter(lambda each: each is not None, (self.backend, self.twin)):
-            self._write(backend, method, given, len(arguments))
+        self._write(self.backend, method, *arguments, **keywords)
+        if self.twin and self.twin.agrees:
+            self._write(self.twin.backend, method, *arguments, **keywords)
 
-    def _write(self, backend: Any, method: str, given: dict[str, Any], positional: int) -> None:
+    def update_priorities(self, handles: Array, values: Array) -> None:
+        """The one write that names steps, which the twin knows by its own handles."""
+        self._write(self.backend, "update_priorities", handles, values)
+        if self.twin and self.twin.agrees:
+            self._write(self.twin.backend, "update_priorities", self.twin.handles(handles), values)
+
+    def _write(self, backend: Any, method: str, *positional: Any, **named: Any) -> None:
+        given = {**{f"argument {i + 1}": each for i, each in enumerate(positional)}, **named}
         ours = map_tree(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, given)
         arrays = {path: leaf for path, leaf in leaves(ours) if isinstance(leaf, np.ndarray)}
-        items = list(ours.items())
-        arguments, keywords = [value for _, value in items[:positional]], dict(items[positional:])
+        arguments = [value for name, value in ours.items() if name not in named]
+        keywords = {name: ours[name] for name in named}
         self.guarded(method, lambda: getattr(backend, method)(*arguments, **keywords))
 
         after = dict(leaves(ours))
@@ -99,9 +104,11 @@ class Driver:
             self._scribble([a for each in results for a in each.values()], "scribbled_results")
         elif watch:
             self._watched += [(method, each, _snapshot(each)) for each in results[:2]]
-        if self.twin is not None:
-            theirs = self.guarded(method, lambda: call(self.twin))
-            self.twin_agreed.append(list(map(_snapshot, theirs)) == list(map(_snapshot, copies)))
+        # The twin is never asked for an episode, since the id is not its own.
+        if (twin := self.twin) and twin.agrees and method != "episode":
+            theirs = self.guarded(method, lambda: call(twin.backend))
+            if theirs and method != "episodes":
+                twin.compare(copies[0], theirs[0])
         return copies
 
     def judge_earlier_results(self) -> None:

@@ -86,6 +86,8 @@ class Measure(_Call):
     call: Literal["measure"] = "measure"
     draws: PositiveInt
     sequences: bool = False
+    edges: bool = False
+    """Whether to draw single rows and batches of the buffer's size, which may take other paths."""
 
 
 class Prioritize(_Call):
@@ -142,6 +144,8 @@ class History(Case):
     """Which arrays the caller overwrites after each call."""
     twin: Literal["same_seed", "other_seed"] | None = None
     """Whether a second buffer gets the same calls, to compare what the two draw."""
+    zeros: bool = False
+    """Whether some frames and rewards are zero, which a buffer may take for empty."""
 
     @property
     def size(self) -> int:

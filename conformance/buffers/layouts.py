@@ -16,6 +16,7 @@ OBSERVATIONS: list[Layout] = [
     _field("int32", 2),
     _field("float32"),
     _field("uint8", 2, 2, 3),  # Code that guesses at layouts takes this one for a colour image.
+    _field("float16", 2),
 ]
 NESTED_OBSERVATIONS: list[Layout] = [
     {"pixels": _field("uint8", 2, 2), "state": _field("float32", 2)},
@@ -29,12 +30,14 @@ ACTIONS: list[Layout] = [
     _field("int64"),
     _field("float32", 3),
     _field("float64", 2),
+    _field("uint8", 2),
 ]
 NESTED_ACTIONS: list[Layout] = [{"move": _field("float32", 2), "button": _field("int32")}]
 EXTRAS: list[dict[str, Layout]] = [
     {},
     {"log_prob": _field("float32")},
     {"value": _field("float64"), "hidden": _field("int32", 2)},
+    {"ticket": _field("int64"), "legal": _field("bool", 2), "noise": _field("int8", 2)},
 ]
 GOALS: list[Layout] = [_field("float32", 1), _field("float32", 3), _field("float64", 2)]
 

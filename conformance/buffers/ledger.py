@@ -25,7 +25,7 @@ class Ledger:
         """By number."""
         self.frames: dict[int, tuple[FedEpisode, int]] = {}
         """The episode and `t` of each frame, by number."""
-        self.events: frozenset[str] = frozenset()
+        self.events: frozenset[str] = frozenset(["zeros"] * codebook.zeros)
         """The unusual things that have happened, which decide which rule a fault breaks."""
         self.sequences: Sequences | None = None
         """The sequences that are being drawn, if any. Their shape may decide who has a chance."""

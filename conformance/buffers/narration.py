@@ -14,7 +14,8 @@ _HABITS = {
 def narrate(history: History) -> str:
     """The capacity and the calls, which the picture of the steps cannot show."""
     told = _narrate(history.tidied().calls)
-    return f"capacity {history.config.capacity}: {told}{_HABITS[history.scribble]}"
+    zeros = "; some frames and rewards are zero" * history.zeros
+    return f"capacity {history.config.capacity}: {told}{_HABITS[history.scribble]}{zeros}"
 
 
 def _narrate(played: tuple[Call, ...]) -> str:
@@ -32,6 +33,8 @@ def _told(call: Call) -> str:
             return "sample" if beta is None else f"sample(beta={beta})"
         case calls.Sequences():
             return f"sample_sequences(length={call.length}, burn_in={call.burn_in})"
+        case calls.Measure(edges=True):
+            return "draw single rows, and batches as large as the buffer"
         case calls.Measure():
             return f"draw {call.draws:,} {'sequences' if call.sequences else 'rows'}"
         case calls.Prioritize():

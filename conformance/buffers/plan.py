@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 # Histories in a run, shared between the themes by weight, and the most for one unit of weight.
-_HISTORIES = {"quick": (250, 8), "default": (2400, 60), "deep": (10_000, 300)}
+_HISTORIES = {"quick": (250, 8), "default": (2500, 60), "deep": (10_000, 300)}
 _GROUPS = {"save": ["SAVE"], "update": ["UPDATE"], "sequences": ["SEQUENCE"]}
 _EVENTS = ("cut", "clear", "sequences", "update", "save")
 _STRATEGIES = ("future", "final", "episode")
@@ -25,6 +25,7 @@ _HABITS: list[tuple[str, dict[str, Any], int]] = [
     ("reused arguments", {"scribble": "arguments"}, 3),
     ("overwritten results", {"scribble": "results"}, 3),
     ("one seed", {"twins": ["same_seed"]}, 2),
+    ("zeros", {"zeros": True}, 3),
 ]
 # Settings under which chances differ, and relabelled rows mix with the others.
 _TELLING: dict[str, Any] = {
@@ -51,6 +52,8 @@ def campaigns(scope: Scope) -> list[Campaign]:
         if _fits(scope, theme):
             campaign = _campaign(scope, theme, wave, states)
             plan.append(replace(campaign, merit=partial(variety, scope)))
+    if scope.effort != "quick" and not scope.config:
+        plan += _far_goals(scope)
     if scope.effort == "deep" and not scope.config:
         plan += _long_runs(scope)
     return plan
@@ -78,6 +81,14 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     prioritized = partial(wrapped, options=["priority"], mixed=["multi_env"], rooms=(3, 2, 4))
     yield prioritized("duplicate updates", updates=["duplicates"]), 2, 1
     yield prioritized("late updates", updates=["late"], watched=True), 2, 1
+    for event in ("clear", "save"):
+        late = prioritized(f"late updates after {event}", updates=["late"], watched=True)
+        yield replace(late, events=[event], late_events=True), 3, 0.6
+    no_epsilon = {**_TELLING, "priority.epsilon": [0.0]}
+    yield prioritized("epsilon 0", settings=no_epsilon, updates=["small"]), 2, 0.5
+    for probability in (0.0, 1.0):
+        settings = {**_TELLING, "hindsight.probability": [probability]}
+        yield wrapped(f"probability {probability:g}", ["hindsight"], settings=settings), 2, 0.1
     yield prioritized("falling updates", updates=["falling"]), 2, 0.7
     for name, habit, wave in _HABITS:
         yield wrapped(name, mixed=OPTIONS, **habit), wave, 0.7
@@ -97,6 +108,9 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
         long = wrapped(f"{event} in long episodes", [], ["stack"], [event], long_episodes=True)
         yield long, 3, 0.3
         yield Theme(f"{event} when nearly empty", [], OPTIONS, [event], fill="few"), 3, 0.6
+    for event in ("update", "save"):
+        yield wrapped(f"zeros, {event}", [], mixed, [event], late_events=True, zeros=True), 4, 0.4
+    yield wrapped("save twice", events=["save", "clear", "save"], late_events=True), 4, 0.6
     yield Theme("update of envs with room", ["multi_env"], events=["update"], fill="few"), 3, 0.6
     mixed = [*OPTIONS, "stack", "n_step", "n_step"]
     for events in product(_EVENTS, repeat=2):
@@ -124,6 +138,11 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
             last_adds = [int(fill == "wrapped")]
             name = f"frequencies: {' '.join([*options, fill])}"
             yield state(name, options, fill=fill, last_adds=last_adds), min(wave, 2)
+    for options in ([], ["priority"]):
+        yield (
+            state(" ".join(["frequencies: edges", *options]), options, edges=True, last_adds=[0]),
+            2,
+        )
     for strategy in _STRATEGIES:
         chosen = {**settings, "hindsight.strategy": [strategy]}
         yield state(f"frequencies: {strategy}", ["hindsight"], settings=chosen), 1
@@ -148,6 +167,15 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
     for event in ("clear", "update", "save"):
         yield state(f"frequencies: {event}", events=[event]), 3
         yield state(f"frequencies: {event} with priority", ["priority"], events=[event]), 3
+
+
+def _far_goals(scope: Scope) -> Iterator[Campaign]:
+    """One episode of 96 steps, which is longer than a hidden limit on how far goals lie."""
+    settings = {**_TELLING, "layout": (), "hindsight.strategy": ["future", "episode"]}
+    theme = Theme("far goals", ["hindsight"], settings=settings, rooms=[96], measure=8192)
+    if _fits(scope, theme):
+        strategy = partial(_strategy, "long_histories", scope, theme, 96, 96)
+        yield Campaign(theme.name, strategy, 1, 3, ["HER"])
 
 
 def _long_runs(scope: Scope) -> Iterator[Campaign]:
@@ -177,6 +205,8 @@ def _long_runs(scope: Scope) -> Iterator[Campaign]:
 
 def _fits(scope: Scope, theme: Theme) -> bool:
     if scope.config:
+        if theme.zeros:
+            return False  # The config's actions may be too narrow to name a step by themselves.
         on = options_of(scope.config)
         # Every history has all of the config's options, so only themes about those are needed.
         if not on.issuperset(theme.options) or ("hindsight" in on and "sequences" in theme.events):

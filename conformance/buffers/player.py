@@ -13,7 +13,8 @@ from replayspec.conformance.buffers.history import Call, History
 from replayspec.conformance.buffers.ledger import Ledger
 from replayspec.conformance.buffers.reader import Reader
 from replayspec.conformance.buffers.records import FedStep
-from replayspec.conformance.buffers.values import Codebook, Task, reward_of
+from replayspec.conformance.buffers.twin import Twin
+from replayspec.conformance.buffers.values import Codebook, Task
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.profile import Profile, options_of
 from replayspec.spec.protocol import Factory
@@ -35,14 +36,14 @@ class Player:
         self._driver.backend = self._build(config)
         if history.twin:
             seed = (config.seed or 0) + (history.twin == "other_seed")
-            self._driver.twin = self._build(config.replace(seed=seed))
+            self._driver.twin = Twin(self._build(config.replace(seed=seed)))
 
     @classmethod
     def begin(
         cls, factory: Factory, profile: Profile, history: History, docket: Docket, folder: Path
     ) -> "Player":
         """A new buffer for this history."""
-        ledger = Ledger(Codebook(history.config), profile.under(history.config))
+        ledger = Ledger(Codebook(history.config, history.zeros), profile.under(history.config))
         return cls(factory, history, ledger, docket, folder)
 
     @property
@@ -122,7 +123,7 @@ class Player:
                 "add",
                 obs=book.tree(config.obs, book.obs, numbers),
                 action=book.tree(config.action, book.action, numbers),
-                reward=np.array([reward_of(number) for number in numbers], np.float32),
+                reward=np.array([book.reward(number) for number in numbers], np.float32),
                 next_obs=book.tree(config.obs, book.obs, successors),
                 terminated=np.array([step.terminated for step in steps]),
                 truncated=np.array([step.truncated for step in steps]),
@@ -134,7 +135,9 @@ class Player:
 
     def _prioritize(self, call: calls.Prioritize) -> None:
         retention = self._ledger.retention
-        kept, gone = self._named(retention.stored()), self._named(retention.gone)
+        kept = self._named(retention.stored())
+        # Only a step that came after a `clear` shows whether the handles then start again.
+        gone = self._named(retention.gone) if kept else []
         picks = [
             (steps[place % len(steps)], value)
             for place, value in zip(call.places, call.values, strict=False)
@@ -167,8 +170,8 @@ class Player:
 
     def _set_priorities(self, steps: list[FedStep], values: list[float]) -> None:
         self._ledger.prioritize(steps, values)
-        handles = np.array([step.handle or 0 for step in steps])
-        self._driver.write("update_priorities", handles, np.array(values, np.float64))
+        handles = np.array([step.handle or 0 for step in steps], self._reader.ids.handle_dtype)
+        self._driver.update_priorities(handles, np.array(values, np.float64))
 
     def _save(self, call: calls.Save) -> None:
         driver, path = self._driver, self._folder / "checkpoint.npz"
@@ -179,7 +182,7 @@ class Player:
             self._ledger.note("load")
             self._excuse_without_a_past("SAVE-episodes")
             loaded = driver.guarded("load", lambda: self._factory.load(path, **self._callbacks()))
-            driver.twin = driver.backend if call.then == "both" else None
+            driver.twin = Twin(driver.backend) if call.then == "both" else None
             driver.backend = loaded
 
     def _update(self, call: calls.Update) -> None:

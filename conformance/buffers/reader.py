@@ -18,6 +18,8 @@ from replayspec.conformance.buffers.judges.sequences import SequenceJudge
 # Few sizes, since some backends compile for each.
 _TINY, _SMALL, _SEQUENCES, _BATCH, _HUGE = 1, 4, 16, 64, 512
 _LOOKUPS = 8
+# Enough to tell draws without replacement, of which each batch would hold every step once.
+_WHOLE_BUFFER_BATCHES = 128
 # Where a whole episode shares a goal, each batch shows only one.
 _EPISODE_GOALS = 4
 # Sorted batches of two steps agree by luck about once in 14.
@@ -73,7 +75,10 @@ class Reader:
             return
         if ledger.config.num_envs > 1 and (first := draw(_HUGE)):
             judge_env_independence(self._evidence, first)
-        for size, count in ((_BATCH, call.draws // _BATCH), (_SMALL, call.draws // 80)):
+        counts = {_BATCH: call.draws // _BATCH, _SMALL: call.draws // 80}
+        if call.edges:
+            counts = {len(ledger.chances()): _WHOLE_BUFFER_BATCHES, _TINY: call.draws // 30}
+        for size, count in counts.items():
             batches = []
             for _ in range(count):
                 if (batch := draw(size)) is None:
@@ -140,31 +145,25 @@ class Reader:
             coverage.see(outcomes)
             batches += 1
         coverage.judge()
-        self._judge_twin(batches)
+        self._judge_twin()
         return True
 
-    def _judge_twin(self, batches: int) -> None:
-        evidence, ledger, agreed = self._evidence, self._ledger, self._driver.twin_agreed
+    def _judge_twin(self) -> None:
+        evidence, ledger, twin = self._evidence, self._ledger, self._driver.twin
+        if twin is None:
+            return
         if self._history.twin == "other_seed":
             random = ledger.profile.draws == "independent" and not ledger.config.priority
-            if random and len(ledger.chances()) > 1 and all(agreed[-batches:]):
+            if random and len(ledger.chances()) > 1 and twin.agrees:
                 message = "Two buffers with different seeds draw the same rows."
                 evidence.fail("SAMPLE-seeded", None, message, "different batches", "equal ones")
-        elif not all(agreed):
-            pair = (
-                "The saved and the loaded buffer"
-                if "load" in ledger.events
-                else "Two buffers with one seed"
-            )
-            evidence.fail(
-                "SAMPLE-seeded",
-                None,
-                f"{pair} return different rows.",
-                "equal batches",
-                "different ones",
-            )
+        elif twin.agrees:
+            evidence.met("SAMPLE-seeded", len(ledger.chances()) > 1)
         else:
-            evidence.met("SAMPLE-seeded", agreed and len(ledger.chances()) > 1)
+            loaded = "load" in ledger.events
+            pair = "The saved and the loaded buffer" if loaded else "Two buffers with one seed"
+            message = f"{pair} return different rows."
+            evidence.fail("SAMPLE-seeded", None, message, "equal batches", "different ones")
 
     def _rows(self, beta: float | None) -> Draw:
         judge = BatchJudge(self._evidence, self.ids, self._history.goal_termination)

@@ -41,6 +41,7 @@ def _without(history: History, *kinds: type, **changes: Any) -> History:
 def _without_events(history: History) -> Iterator[History]:
     yield history.but(scribble=None)
     yield history.but(twin=None)
+    yield history.but(zeros=False)
     for kind in (calls.Save, calls.Clear, calls.Cut, calls.Churn, Update, calls.Prioritize):
         yield _without(history, kind)
     if calls.Save(then="both") in history.calls:
@@ -62,7 +63,7 @@ def _without_events(history: History) -> Iterator[History]:
 
 def _as_plain_read(call: Call) -> Calls:
     if isinstance(call, calls.Measure):
-        return (calls.Measure(draws=call.draws),)
+        return (call.model_copy(update={"sequences": False}),)
     return (calls.Sample(),) if isinstance(call, calls.Sequences | calls.Sample) else (call,)
 
 

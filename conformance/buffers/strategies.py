@@ -40,6 +40,7 @@ def histories(draw: st.DrawFn, scope: Scope, theme: Theme) -> History:
         goal_termination=terminates and draw(st.sampled_from(theme.goal_termination)),
         scribble=theme.scribble,
         twin=draw(st.sampled_from(theme.twins)),
+        zeros=theme.zeros,
     )
 
 
@@ -170,7 +171,9 @@ class _Script:
             yield calls.Sequences(length=length, burn_in=self._pick(1, 0, 2, 0, 3))
 
     def _prioritize(self, counts: Sequence[int] = (2, 3, 1, 12)) -> calls.Prioritize:
-        values = self._pick(*_CLOSE_PRIORITIES) if self.theme.measure else _PRIORITIES
+        close = self.theme.measure and not self.theme.edges  # Few draws need wide differences.
+        values = self._pick(*_CLOSE_PRIORITIES) if close else _PRIORITIES
+        counts = (12,) if self.theme.edges else counts
         start, count = self.draw(st.integers(0, 11)), self._pick(*counts)
         places = list(range(start, start + min(count, self.room * self.config.num_envs)))
         if "duplicates" in self.theme.updates:
@@ -180,6 +183,8 @@ class _Script:
         first = self.draw(st.integers(0, len(values) - 1))
         step = self._pick(1, 3)
         chosen = [values[(first + step * i + i // 4) % len(values)] for i in range(len(places))]
+        if "small" in self.theme.updates:
+            chosen = [(value or 1) * 1e-4 for value in chosen]  # Never 0, since epsilon may be.
         return calls.Prioritize(places=tuple(places), values=tuple(chosen))
 
     def _event(self, event: str) -> Iterator[Call]:
@@ -226,7 +231,8 @@ class _Script:
             yield from (calls.Sample(), update)
             yield from (self._add() for _ in range(self._pick(*theme.last_adds)))
         if theme.measure:
-            yield calls.Measure(draws=theme.measure, sequences="sequences" in theme.events)
+            sequences = "sequences" in theme.events
+            yield calls.Measure(draws=theme.measure, sequences=sequences, edges=theme.edges)
         else:
             yield calls.Sample()
             yield from self._other_reads()

@@ -45,7 +45,15 @@ class BufferSubject(Subject):
 
     def trial(self, factory: Factory, profile: Profile, case: History, guard: Guard) -> Verdict:
         """Play one history."""
-        docket, refused = Docket(guard), None
+        verdict = self._play(factory, profile, case, guard)
+        if case.zeros and verdict.violations and not any(v.stopped for v in verdict.violations):
+            # Zeros do not say where they came from, so a fault that needs none is told without.
+            plain = self._play(factory, profile, case.but(zeros=False), guard)
+            return plain if plain.violations else verdict
+        return verdict
+
+    def _play(self, factory: Factory, profile: Profile, case: History, guard: Guard) -> Verdict:
+        docket, refused, guard.position = Docket(guard), None, 0
         with tempfile.TemporaryDirectory(prefix="replayspec-") as folder, suppress(Stopped):
             try:
                 player = Player.begin(factory, profile, case, docket, Path(folder))

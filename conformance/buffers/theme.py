@@ -33,7 +33,7 @@ class Theme:
     watched: bool = False
     """Whether a read follows every add, so that every handle is seen."""
     updates: Sequence[str] = ()
-    """What priority updates include: `duplicates`, `late`, or `falling` from a higher value."""
+    """What priority updates include: `duplicates`, `late`, `small`, or `falling` from higher."""
     last_adds: Sequence[int] = (1, 0, 1, 2)
     """How many adds follow the last priority update."""
     long_episodes: bool = False
@@ -41,9 +41,12 @@ class Theme:
     goal_termination: Sequence[bool] = (False, False, False, True)
     scribble: Literal["arguments", "results"] | None = None
     twins: Sequence[Literal["same_seed", "other_seed"] | None] = (None,)
+    zeros: bool = False
     churn: Churn | None = None
     measure: int = 0
     """How many rows to draw at the end, for the statistical tests."""
+    edges: bool = False
+    """Whether they come in batches of the sizes that may take other paths."""
     ending: bool = True
     """Whether the history ends with a read."""
 

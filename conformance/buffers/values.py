@@ -1,7 +1,8 @@
 """The values that the suite feeds. Each frame has a number, and every value spells it out.
 
 So any row names its origin, and the backend needs to return no indices. The values are also
-awkward on purpose: signed, fractional, never zero, and too precise for a narrower dtype.
+awkward on purpose: signed, fractional, and too precise for a narrower dtype. None is zero, except
+in histories that are about zeros. There the action alone names a step.
 """
 
 import math
@@ -23,6 +24,8 @@ PLENTY = 1 << 20
 _RANGE = {"bool": 2, "int8": 255, "uint8": 255, "float16": 1000, "int16": 30000, "uint16": 65535}
 _OFFSET = {"int32": 2**24, "uint32": 2**31, "int64": 2**53, "uint64": 2**63}
 _FRACTION = {"float32": 2.0**-12, "float64": 2.0**-12 + 2.0**-30}
+# Which of every seven frames and rewards are zero. Neighbours let a reset repeat a final frame.
+_ZERO_PERIOD, _ZERO_FRAMES, _ZERO_REWARDS = 7, (1, 2, 5), (1, 3, 4)
 
 
 def distinct_values(field: Field) -> int:
@@ -50,12 +53,6 @@ def _spell(shape: tuple[int, ...], dtype: str, salt: int, number: int) -> bytes:
     return values.astype(dtype).tobytes()
 
 
-def reward_of(number: int) -> float:
-    """A step's reward. Neighbours differ widely, so every wrong sum does too."""
-    size = 1 + number * 37 % 251 / 32 + 2.0**-12
-    return -size if number % 3 == 1 else size
-
-
 @dataclass(frozen=True)
 class Part:
     """One array of a step: a leaf of its observation, action or extras."""
@@ -64,12 +61,16 @@ class Part:
     field: Field
     salt: int
     stacked: bool = False
+    zeros: bool = False
+    """Whether some frames are all zeros here, and so spell nothing."""
 
     def spell(self, number: int) -> bytes:
         """The bytes of this part for the frame or step with that number."""
         if self.path and self.path[0] in GOAL_KEYS:
             # Odd and even, so that no achieved goal is ever a desired one.
             number, salt = 2 * number + (self.path == DESIRED), 1
+        elif self.zeros and number % _ZERO_PERIOD in _ZERO_FRAMES:
+            return bytes(self.field.nbytes)
         else:
             salt = self.salt
         return _spell(self.field.shape, self.field.dtype, salt, number)
@@ -82,11 +83,11 @@ class Part:
 class Codebook:
     """Numbers the frames of one history, and reads values back into numbers."""
 
-    def __init__(self, config: BufferConfig) -> None:
-        self.config = config
+    def __init__(self, config: BufferConfig, zeros: bool = False) -> None:
+        self.config, self.zeros = config, zeros
         salts = iter(range(PLENTY))
         self.obs = [
-            Part(path, field, next(salts), config.is_stacked(path))
+            Part(path, field, next(salts), config.is_stacked(path), zeros)
             for path, field in leaves(config.obs)
         ]
         self.action = [Part(path, field, next(salts)) for path, field in leaves(config.action)]
@@ -111,13 +112,20 @@ class Codebook:
         self.frames += 1
         return self.frames - 1
 
+    def reward(self, number: int) -> float:
+        """A step's reward. Neighbours differ widely, so every wrong sum does too."""
+        if self.zeros and number % _ZERO_PERIOD in _ZERO_REWARDS:
+            return 0.0
+        size = 1 + number * 37 % 251 / 32 + 2.0**-12
+        return -size if number % 3 == 1 else size
+
     def read(self, part: Part, data: bytes) -> int | None:
         """The number that these bytes spell, if any."""
         table = self._readings.setdefault(part.salt, {})
         for number in range(self._read_up_to.get(part.salt, 0), self.frames):
             table[part.spell(number)] = number
         self._read_up_to[part.salt] = self.frames
-        return table.get(data)
+        return None if part.zeros and not any(data) else table.get(data)
 
     def tree(self, layout: Layout, parts: list[Part], numbers: list[int]) -> Tree:
         """New arrays for one argument of `add`, with a row for each number."""

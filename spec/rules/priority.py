@@ -165,7 +165,9 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-late-update",
-        statement="An update for an evicted step is ignored, also for the largest priority.",
+        statement=(
+            "An update for an evicted or cleared step is ignored, also for the largest priority."
+        ),
         why="Actors keep adding while the learner works on a batch.",
         hint="The id may be reduced to a slot without checking that the step is still there.",
         features=["priority"],

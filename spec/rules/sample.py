@@ -155,8 +155,8 @@ RULES = (
     Rule(
         id="SAMPLE-seeded",
         statement=(
-            "Buffers with the same seed and the same calls return the same rows. With another "
-            "seed they draw differently."
+            "Buffers with the same seed and the same calls return the same rows, though their ids "
+            "may differ. With another seed they draw differently."
         ),
         why="Runs must be repeatable, and runs with different seeds independent.",
         hint=(

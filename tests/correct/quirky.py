@@ -1,5 +1,6 @@
 """Small honest buffers with few features and harmless habits. None may be accused."""
 
+import itertools
 import random
 from collections import deque
 
@@ -95,6 +96,25 @@ class PositionHandles(Ring):
     def write(self, slot, step):
         super().write(slot, step)
         self.data["step_id"][self.kept()] = np.arange(len(self))
+
+
+class HashedIds(Ring):
+    """Ids from a counter that the process shares, spread over all 64 bits."""
+
+    profile = Profile(features={"priority", "episodes", "sequences", "save", "seed"})
+    serials = itertools.count(1)
+
+    def scalars(self):
+        return {**super().scalars(), "step_id": np.uint64}
+
+    def new_step_id(self, env):
+        return next(self.serials) * 0x9E3779B97F4A7C15 % 2**64
+
+    def new_episode_id(self, env):
+        return next(self.serials)
+
+    def slot_of(self, id):
+        return super().slot_of(np.uint64(id))
 
 
 class Float32Tree(Ring):

@@ -12,12 +12,13 @@ from tests.faulty import (
     stack,
     store,
     update,
+    zeros,
 )
 
-_MODULES = (store, sample, episode, stack, nstep, priority, her, sequence, update, save, scale)
+_BY_GROUP = (store, sample, episode, stack, nstep, priority, her, sequence, update, save)
 FAULTS = {
     each.fault.name: each.fault
-    for module in _MODULES
+    for module in (*_BY_GROUP, scale, zeros)
     for each in vars(module).values()
     if isinstance(each, type) and "fault" in vars(each)
 }

@@ -245,9 +245,28 @@ class WrappedEpisodeEndsWhereTheOldestDoes(Ring):
 
 
 @fault("HER-share", "hindsight")
+class ProbabilityZeroMeansTheDefault(Ring):
+    def chosen_for_relabelling(self, slots):
+        return self.rng.random(len(slots)) < (self.config.hindsight.probability or 0.8)
+
+
+@fault("HER-share", "hindsight")
+class AlwaysLeavesSomeRowsAlone(Ring):
+    def chosen_for_relabelling(self, slots):
+        return self.rng.random(len(slots)) < min(self.config.hindsight.probability, 0.9)
+
+
+@fault("HER-share", "hindsight")
 class ShareAFifthTooLow(Ring):
     def chosen_for_relabelling(self, slots):
         return super().chosen_for_relabelling(slots) & (self.rng.random(len(slots)) < 0.8)
+
+
+@fault("HER-goal-choice", "hindsight")
+class GoalsAtMostFiftyStepsAway(Ring):
+    def offsets(self, slots, low, high):
+        final = self.config.hindsight.strategy == "final"
+        return super().offsets(slots, low, high if final else np.minimum(high, 50))
 
 
 @fault("HER-goal-choice", "hindsight")

@@ -57,6 +57,12 @@ class EnvBySizeThenStepByPriority(EachEnvHasItsOwnTree):
 
 
 @fault("PRIORITY-proportional", "priority")
+class OneRowIgnoresPriorities(Ring):
+    def draw(self, n):
+        return self.draw_uniformly(n) if n == 1 else super().draw(n)
+
+
+@fault("PRIORITY-proportional", "priority")
 class HeaviestStepAFifthLighter(Skewed):
     def skew(self, slots):
         heaviest = np.arange(len(slots)) == self.tree.get(slots).argmax()
@@ -94,6 +100,12 @@ class WeightsIgnoreAlpha(Ring):
 class EpsilonAddedBeforeAbs(Ring):
     def priorities(self, values):
         return np.abs(np.asarray(values, np.float64) + self.config.priority.epsilon)
+
+
+@fault("PRIORITY-weights", "priority")
+class EpsilonZeroMeansTheDefault(Ring):
+    def priorities(self, values):
+        return np.abs(np.asarray(values, np.float64)) + (self.config.priority.epsilon or 1e-6)
 
 
 @fault("PRIORITY-weights", "priority")
@@ -215,6 +227,18 @@ class LateUpdateHitsTheSlot(Ring):
 
     def slot_of(self, id):
         return self.homes[id] if self.homes[id] in self.kept() else None
+
+
+@fault("PRIORITY-late-update", "priority", "clear")
+class ClearedStepsKeepTheirSlots(Ring):
+    cleared = ()
+
+    def clear(self):
+        self.cleared = {int(self.data["step_id"][slot]): slot for slot in self.kept()}
+        super().clear()
+
+    def slot_of(self, id):
+        return self.cleared[id] if id in self.cleared else super().slot_of(id)
 
 
 @fault("PRIORITY-late-update", "priority")

@@ -142,6 +142,12 @@ class DrawsWithoutReplacement(Ring):
 
 
 @fault("SAMPLE-independent")
+class WholeBufferBatchIsAShuffle(Ring):
+    def draw_uniformly(self, n):
+        return self.rng.permutation(self.kept()) if n == len(self) else super().draw_uniformly(n)
+
+
+@fault("SAMPLE-independent")
 class StratifiedUndeclared(Ring):
     def fractions(self, n):
         return self.rng.permutation(np.arange(n) + self.rng.random(n)) / n

@@ -50,6 +50,13 @@ class CursorRebuiltFromTheSize(Ring):
         super().restore({**state, "head": state["size"] % self.room})
 
 
+@fault("SAVE-contents", "save", "clear")
+class EmptyBufferLeavesTheOldFile(Ring):
+    def save(self, path):
+        if len(self) or not path.exists():
+            super().save(path)
+
+
 @fault("SAVE-contents", "save", "len")
 class LoadsEverythingTwice(Ring):
     def restore(self, state):

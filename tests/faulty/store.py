@@ -212,6 +212,13 @@ class ExtrasWrittenOnFirstLapOnly(Ring):
         super().write(slot, step)
 
 
+@fault("STORE-extras", "extras")
+class ExtrasPassThroughFloat64(Ring):
+    def write(self, slot, step):
+        extras = map_tree(lambda value: np.asarray(value, np.float64), step["extras"])
+        super().write(slot, {**step, "extras": extras})
+
+
 @fault("STORE-extras", "extras", "n_step")
 class ExtrasFromTheWindowsEnd(Ring):
     def rows(self, slots, *goals):

@@ -107,6 +107,7 @@ def trials_of(runner, scope, seed, fault):
 
 
 _BY_CHANCE = ["uniform", "independent", "envs", "proportional", "start", "share", "choice", "drift"]
+# For a part of a fault's rule or name: a word in the names of the campaigns that aim at it.
 _WORDS = {
     "STORE-copies-input": "reused arguments",
     "SAMPLE-copies-output": "overwritten results",
@@ -117,6 +118,15 @@ _WORDS = {
     "HER-termination": "termination",
     "PRIORITY-no-drift": "churn",
     "STORE-at-scale": "adds in episodes",
+    "EpsilonZero": "epsilon",
+    "Probability": "probability",
+    "LeavesSomeRows": "probability",
+    "ZeroReward": "zeros",
+    "Blank": "zeros",
+    "OneRowIgnores": "edges",
+    "WholeBuffer": "edges",
+    "Fifty": "far",
+    "OldFile": "twice",
 }
 
 
@@ -124,8 +134,9 @@ def _distance(campaign, fault):
     """Sorts campaigns by how likely they are to show the fault. It affects only the time taken."""
     theme = next((each for each in campaign.strategy.args if isinstance(each, Theme)), Theme(""))
     wanted = _THEMED & Profile(features=fault.features).features
+    words = [word for part, word in _WORDS.items() if part in f"{fault.rule} {fault.name}"]
     return (
-        _WORDS.get(fault.rule, "") not in campaign.name,
+        any(word not in campaign.name for word in words),
         len(wanted - theme.features),
         int(campaign.name.split()[0]) if "adds in episodes" in campaign.name else 0,
         bool(theme.measure) != (fault.rule.rpartition("-")[2] in _BY_CHANCE),

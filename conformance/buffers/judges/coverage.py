@@ -38,7 +38,8 @@ class Coverage:
         self._steps = {step: chance for step, chance in chances.items() if chance >= _RAREST}
         self._outcomes: dict[Outcome, float] = {}
         self._stored = ledger.profile.relabelling == "stored"
-        if (share := relabelled_share(ledger, batch_size)) is not None:
+        self._share = share = relabelled_share(ledger, batch_size)
+        if share is not None:
             for step, chance in self._steps.items():
                 times = [_ANY_GOAL] if self._stored else ledger.goal_times(step)
                 self._outcomes[Outcome(step)] = chance * (1 - share)
@@ -48,7 +49,7 @@ class Coverage:
             }
         self._awaited_goals = Counter(outcome.goal is not None for outcome in self._outcomes)
         self._several = len(self._steps) > 1
-        self._draws, self._relabelled = 0, False
+        self._draws, self._relabelled, self._original = 0, False, False
 
     def see(self, outcomes: Sequence[Outcome]) -> None:
         """Take in one batch."""
@@ -57,6 +58,7 @@ class Coverage:
             self._steps.pop(step, None)
             self._outcomes.pop(Outcome(step, _ANY_GOAL if self._stored and goal else goal), None)
             self._relabelled |= goal is not None
+            self._original |= goal is None
 
     def is_waiting(self) -> bool:
         """Whether some row has not come yet, and that may still be luck."""
@@ -82,6 +84,12 @@ class Coverage:
             else:
                 symptom, message = "HER-relabels", "No row is relabelled."
             evidence.fail(symptom, step, message, f"a chance of {chance:.3g}", draws)
+        if self._relabelled and self._share == 0:
+            message = "A row is relabelled at probability 0."
+            evidence.fail("HER-share", None, message, "none", "some")
+        if self._relabelled and self._share == 1 and self._original:
+            message = "A row keeps its goal at probability 1."
+            evidence.fail("HER-share", None, message, "none", "some")
         evidence.met("HER-relabels", self._relabelled)
         evidence.met("HER-originals", self._relabelled and self._awaited_goals[False])
 

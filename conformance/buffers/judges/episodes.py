@@ -12,7 +12,7 @@ from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.ids import Ids
 from replayspec.conformance.buffers.judges.stored import judge_dtype
 from replayspec.conformance.buffers.records import FedEpisode, FedStep
-from replayspec.conformance.buffers.values import Codebook, Part, reward_of, widest
+from replayspec.conformance.buffers.values import Codebook, Part, widest
 from replayspec.conformance.returned import Malformed, column, lookup
 
 _SCALARS = ("id", "env", "t_start", "terminated", "truncated")
@@ -80,8 +80,13 @@ class EpisodeJudge:
 
     def _identify(self, columns: Columns) -> FedEpisode | None:
         ledger = self.evidence.ledger
-        part = widest(ledger.codebook.frame_parts)
-        for number in self._numbers(columns, "observations", part):
+        codebook = ledger.codebook
+        name, parts = (
+            ("actions", codebook.action)
+            if codebook.zeros
+            else ("observations", codebook.frame_parts)
+        )
+        for number in self._numbers(columns, name, widest(parts)):
             if number is not None and number in ledger.frames:
                 return ledger.frames[number][0]
         return None
@@ -102,7 +107,7 @@ class EpisodeJudge:
             "t_start": first.t,
             "terminated": last.terminated,
             "truncated": last.truncated,
-            "rewards": [reward_of(step.number) for step in steps],
+            "rewards": [codebook.reward(step.number) for step in steps],
         }
         for name, value in allowed.items():
             if not np.array_equal(columns[name,], value):

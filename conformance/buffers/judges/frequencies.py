@@ -50,8 +50,12 @@ class Frequencies:
             self._judge_strata(cells[: len(self._steps)])
         else:
             fair = self._judge_independence("SAMPLE-independent", cells, fair) and fair
-        if fair and len(self._steps) <= _MAX_CELLS and self._goals.min() >= 0:
-            self._judge_hindsight()
+        share = relabelled_share(self._ledger, self._places.shape[1])
+        if fair and share is not None and self._goals.min() >= 0:
+            if len(self._steps) <= _MAX_CELLS:
+                self._judge_hindsight(share)
+            elif self._ledger.profile.relabelling != "stored":
+                self._judge_far_goals()
 
     def _step_cells(self) -> Iterator[_Cell]:
         """Each step or block of steps, and then each env and episode."""
@@ -123,10 +127,19 @@ class Frequencies:
                 self._evidence.fail("SAMPLE-independent", cell.step, message, allowed, actual)
             self._evidence.met("SAMPLE-independent")
 
-    def _judge_hindsight(self) -> None:
+    def _judge_far_goals(self) -> None:
+        """With too many goals to count each: how often is it in the last quarter of its range?"""
+        relabelled = self._goals > 0
+        ranges = [self._ledger.goal_times(self._steps[place]) for place in self._places[relabelled]]
+        sizes, lasts = np.array([(len(times), times[-1]) for times in ranges]).reshape(-1, 2).T
+        far = self._goals[relabelled] > lasts - sizes // 4
+        if far.size:
+            # The bound holds for the mean of unequal chances too.
+            cell = _Cell("a goal from the last quarter", None, (sizes // 4 / sizes).mean(), far)
+            self._judge_shares("HER-goal-choice", [cell], relabelled)
+
+    def _judge_hindsight(self, share: float) -> None:
         evidence, ledger = self._evidence, self._ledger
-        if (share := relabelled_share(ledger, self._places.shape[1])) is None:
-            return
         relabelled = self._goals > 0
         overall = _Cell("a new goal", None, share, relabelled)
         fair, joint = self._judge_shares("HER-share", [overall]), []

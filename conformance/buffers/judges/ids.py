@@ -1,5 +1,9 @@
 """The names that a backend gives: `step_id`, `episode_id`, `t` and `env`."""
 
+from typing import Any
+
+import numpy as np
+
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.row import Row
 from replayspec.conformance.buffers.records import FedEpisode, FedStep
@@ -10,6 +14,8 @@ class Ids:
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
+        self.handle_dtype: np.dtype[Any] = np.dtype(np.int64)
+        """Handles go back as they came, since no one dtype holds every integer."""
         self._episodes: dict[int, FedEpisode] = {}
         self._steps: dict[int, FedStep] = {}
         self._reuses_handles = False
@@ -25,6 +31,7 @@ class Ids:
         if (handle := row.get("step_id")) is None:
             evidence.excuse("rows have no step_id", "STORE-step-id")
         else:
+            self.handle_dtype = row.columns["step_id",].dtype
             self._judge_handle(handle, step)
         if (id := row.get("episode_id")) is not None:
             self.judge_episode_id(id, episode, step)

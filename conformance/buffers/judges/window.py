@@ -7,7 +7,7 @@ from replayspec.conformance.buffers.judges.goals import judge_next_goal
 from replayspec.conformance.buffers.judges.row import Row
 from replayspec.conformance.buffers.judges.stacks import judge_next_stack
 from replayspec.conformance.buffers.records import FedStep
-from replayspec.conformance.buffers.values import Task, reward_of
+from replayspec.conformance.buffers.values import Task
 
 # Allows for a backend that sums and raises to powers in float32.
 _TOLERANCE = 1e-5
@@ -84,7 +84,7 @@ class Window:
     def _rewards(self, length: int, goal: bytes | None) -> list[float]:
         codebook, frames, t = self.evidence.ledger.codebook, self.step.episode.frames, self.step.t
         if goal is None or codebook.goals is None:
-            return [reward_of(number) for number in frames[t : t + length]]
+            return [codebook.reward(number) for number in frames[t : t + length]]
         part = codebook.goals[0]
         achieved = part.array(b"".join(map(part.spell, frames[t + 1 : t + 1 + length])))
         task = Task(len(part.field.shape))
@@ -122,7 +122,7 @@ class Window:
             symptom = "HER-originals"
         elif self._several:
             symptom = "NSTEP-reward"
-        elif any(actual == reward_of(number) for number in evidence.ledger.steps):
+        elif actual in map(evidence.ledger.codebook.reward, evidence.ledger.steps):
             symptom = "STORE-aligned"
         else:
             symptom = (
