@@ -12,6 +12,9 @@ def junit_xml(report: Report) -> str:
     """A case fails exactly if its rule fails the run. Any other that did not pass is skipped."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=f"replayspec {printable(report.target)}")
+    properties = ElementTree.SubElement(suite, "properties")
+    for name in ("spec_version", "seed", "effort"):
+        ElementTree.SubElement(properties, "property", name=name, value=str(getattr(report, name)))
     for result in report.results:
         case = ElementTree.SubElement(
             suite, "testcase", classname=RULES[result.rule].group, name=result.rule

@@ -49,6 +49,7 @@ RULES = (
             "previous flags."
         ),
         features=["collector"],
+        reports=["https://github.com/automl/Mighty/issues/108"],
         examples=[
             Example(
                 "The env is stepped three times for two rows.",
@@ -149,6 +150,7 @@ RULES = (
         why="With `copy=False`, `obs` would equal `next_obs` in every row.",
         hint="Copy the observation before the next step or reset.",
         features=["collector"],
+        reports=["https://github.com/Farama-Foundation/SuperSuit/pull/116"],
         examples=[
             Example(
                 "The vector env reuses its array.",

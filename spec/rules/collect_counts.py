@@ -163,6 +163,7 @@ RULES = (
         why="The first episodes to end are the short ones, which biases an evaluation.",
         hint="It may stop at the first `n` ends, or give the odd episode to the fastest env.",
         features=["collect_episodes"],
+        reports=["https://github.com/chainer/chainerrl/issues/368"],
         examples=[
             Example(
                 "The fast env ends five times, and counts once.",

@@ -30,6 +30,7 @@ RULES = (
             "Relabelling may be skipped for some batches, or be written to a copy that is dropped."
         ),
         features=["hindsight"],
+        reports=["https://github.com/rail-berkeley/softlearning/issues/92"],
         examples=[
             Example(
                 "One step of one episode is enough.",

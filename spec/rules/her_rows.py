@@ -31,6 +31,7 @@ RULES = (
             "step of the window."
         ),
         features=["hindsight"],
+        reports=["https://github.com/hill-a/stable-baselines/issues/728"],
         examples=[
             Example(
                 "Towards goal 7, the steps earn 2 - 7, 4 - 7 and 0. Each window sums two of these.",

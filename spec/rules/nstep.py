@@ -52,6 +52,7 @@ RULES = (
         why="It is the known part of the target.",
         hint="Check the exponents, and whether the last step's reward is included.",
         features=["n_step"],
+        reports=["https://github.com/tensorflow/agents/issues/939"],
         examples=[
             Example(
                 "Step 1 earns 8 + 2/2 + 12/4, and step 2 earns 2 + 12/2 + 20/4.",
@@ -111,6 +112,7 @@ RULES = (
         ),
         hint="It may always be `gamma**n`, or be zeroed at truncation.",
         features=["n_step"],
+        reports=["https://github.com/ray-project/ray/issues/4626"],
         examples=[
             Example(
                 "Windows of 3, 2 and 1 steps reach a time limit. The last window reaches a "

@@ -31,6 +31,7 @@ RULES = (
         why="The weights correct for exactly this distribution and no other.",
         hint="`alpha` may be applied twice or never, or each env may be drawn from separately.",
         features=["priority"],
+        reports=["https://github.com/hill-a/stable-baselines/issues/941"],
         examples=[
             Example(
                 "The priorities are 1, 4 and 25, in two envs. Their square roots are 1, 2 and 5.",
@@ -56,6 +57,7 @@ RULES = (
             "an update reaches."
         ),
         features=["priority"],
+        reports=["https://github.com/takoika/PrioritizedExperienceReplay/issues/1"],
         examples=[
             Example(
                 "Step 2 is four times as likely as step 1, so it weighs half as much.",
@@ -74,6 +76,7 @@ RULES = (
         why="The divisor scales the learning rate.",
         hint="The smallest priority may be stale: that of an evicted, updated or empty slot.",
         features=["priority"],
+        reports=["https://github.com/chainer/chainerrl/pull/570"],
         examples=[
             Example(
                 "Over the buffer, step 2 weighs 1/4 even when it is drawn alone.",
@@ -171,6 +174,7 @@ RULES = (
         why="Actors keep adding while the learner works on a batch.",
         hint="The id may be reduced to a slot without checking that the step is still there.",
         features=["priority"],
+        reports=["https://github.com/ray-project/ray/issues/6534"],
         examples=[
             Example(
                 "The 9 for step 1 reaches neither step 3, which has its slot, nor the new step 4.",
@@ -196,6 +200,7 @@ RULES = (
         hint="The handle is probably a slot. Add the number of times that the slot was written.",
         features=["priority"],
         level="SHOULD",
+        reports=["https://github.com/pytorch/rl/issues/4041"],
         examples=[
             Example(
                 "Step 3 takes the slot of step 1, with a new id. Step 2 keeps its own.",

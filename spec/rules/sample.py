@@ -198,6 +198,7 @@ RULES = (
         why="Otherwise one more `sample` changes the agent's exploration, and the reverse.",
         hint="Look for `np.random.randint`, `np.random.seed` or the `random` module.",
         features=["seed"],
+        reports=["https://github.com/xingdi-eric-yuan/GATA-public/pull/23"],
         examples=[
             Example(
                 "Reseeding the global generators does not make a batch come again.",

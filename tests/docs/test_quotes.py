@@ -29,7 +29,6 @@ COMMANDS = [
 README_FAILURE = "README.md", "text"
 BASE_CONFIG = "docs/spec/examples.md", "json"
 ENTRY_POINT = "docs/guides/ci.md", "toml"
-UNCHECKED = [("docs/reference/checkpoints.md", "text")]
 
 
 def quoted(place):
@@ -45,7 +44,7 @@ def is_formula(block):
 
 def test_no_block_goes_unchecked():
     rest = [(b.page, b.language) for b in NOT_RUN if b.language != "sh" and not is_formula(b)]
-    assert sorted(rest) == sorted([README_FAILURE, BASE_CONFIG, ENTRY_POINT, *UNCHECKED])
+    assert sorted(rest) == sorted([README_FAILURE, BASE_CONFIG, ENTRY_POINT])
 
 
 @pytest.mark.parametrize("command", dict.fromkeys(COMMANDS))
