@@ -114,11 +114,14 @@ def plot(summary: dict[str, Any], path: Path) -> None:
     axes = drawing.subplots()
     axes.barh([workload.title for workload, _, _ in rows], ratios, color="#4c78a8")
     targets = [workload.target for workload, _, _ in rows]
+    widest = max(*ratios, *targets)
     for place, (_, peer, _) in enumerate(rows):
-        end = max(ratios[place], targets[place]) + 0.1
-        axes.text(end, place, f"{ratios[place]:.1f}x {peer}", va="center", fontsize=9)
+        # The label follows its bar, unless the target's mark would cross it there.
+        is_in_the_way = 0 < targets[place] - ratios[place] < 0.2 * widest
+        start = (targets[place] if is_in_the_way else ratios[place]) + 0.1
+        axes.text(start, place, f"{ratios[place]:.1f}x {peer}", va="center", fontsize=9)
     axes.scatter(targets, places, marker="|", s=200, color="#f58518", zorder=3, label="Target")
-    axes.set(xlabel="Times as fast as the fastest peer", xlim=(0, 1.25 * max(*ratios, *targets)))
+    axes.set(xlabel="Times as fast as the fastest peer", xlim=(0, 1.25 * widest))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "replayspec"}):
