@@ -16,7 +16,7 @@ from replayspec.conformance.subjects import SUBJECTS, subject_of
 from replayspec.conformance.targets import versions
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import AdapterError, ConfigError, suggestion
-from replayspec.spec.profile import FEATURES
+from replayspec.spec.features import FEATURES
 from replayspec.spec.protocol import Factory
 from replayspec.spec.rules.registry import SPEC_VERSION, find_rule, select_rules
 from replayspec.spec.rules.rule import EFFORTS, Effort, Rule

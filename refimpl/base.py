@@ -19,7 +19,8 @@ from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import ConfigError, EmptyBufferError, InputError
 from replayspec.spec.exchange import EnvState, SamplerState, Span
-from replayspec.spec.profile import BUFFER_FEATURES, Profile
+from replayspec.spec.features import BUFFER_FEATURES
+from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import GoalFunction
 from replayspec.spec.validation import (
     checked_count,

@@ -6,7 +6,8 @@ from replayspec.refimpl import advantages, bootstrap, padding
 from replayspec.refimpl.buffer import ReferenceBuffer
 from replayspec.refimpl.collector import Collector
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.profile import COLLECT_FEATURES, FEATURES, PADDING_FEATURES, Profile
+from replayspec.spec.features import COLLECT_FEATURES, FEATURES, PADDING_FEATURES
+from replayspec.spec.profile import Profile
 
 
 class Functions:

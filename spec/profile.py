@@ -7,71 +7,8 @@ from pydantic import field_validator, model_validator
 
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import suggestion
+from replayspec.spec.features import FEATURES, IMPLIED
 from replayspec.spec.model import Model
-
-BUFFER_FEATURES = {
-    "multi_env": "`num_envs` above 1.",
-    "partial_add": "`add(..., envs=)` for some envs only. Implies `multi_env`.",
-    "dict_obs": "Nested observations and actions.",
-    "extras": "`config.extras` and `add(..., extras=)`. Rows return `extras`.",
-    "stack": "`config.stack`.",
-    "n_step": "`config.n_step`. Rows return `discount`.",
-    "priority": "`config.priority` and `update_priorities`. Rows return `weight` and `step_id`.",
-    "beta": "`sample(n, beta=)`. Implies `priority`.",
-    "hindsight": "`config.hindsight` and `compute_reward`, on a flat dict of goal observations.",
-    "goal_termination": "The factory and `load` take `compute_terminated=`. Implies `hindsight`.",
-    "episode_ids": "Rows return `episode_id` and `t`.",
-    "episodes": "`episode(id)` and `episodes()`.",
-    "sequences": "`sample_sequences`.",
-    "update": "`update(other)`.",
-    "cut": "`end_episodes`.",
-    "clear": "`clear`.",
-    "len": "`len(buffer)`.",
-    "save": "`save(path)` and `factory.load(path, compute_reward=None)`.",
-    "seed": "`config.seed`.",
-}
-PADDING_FEATURES = {
-    "bootstrap_step": "`factory.add_bootstrap_step` and `factory.remove_bootstrap_step`.",
-    "drop_last_steps": "`factory.drop_last_steps`.",
-    "pad_episodes": "`factory.pad_episodes(episodes)`. It returns at least `obs` and `mask`.",
-    "pad_chunks": "`pad_episodes(episodes, length)`. Implies `pad_episodes`.",
-    "unpad_episodes": "`factory.unpad_episodes`. Implies `pad_episodes`.",
-    "episode_labels": "Those functions keep `id`, `env`, `t_start` and `earlier_frames`.",
-    "gae": "`factory.gae`, on one stream in which only the last episode may lack a flag.",
-    "gae_lengths": "`gae(..., lengths=)`, where any episode may lack a flag. Implies `gae`.",
-    "gae_envs": "`gae` on arrays shaped `(T, envs)`. Implies `gae`.",
-}
-_COLLECTOR_OPTIONS = {
-    "vector_next_step": "A `SyncVectorEnv` in `NextStep` mode.",
-    "vector_same_step": "A `SyncVectorEnv` in `SameStep` mode.",
-    "vector_disabled": "A `SyncVectorEnv` in `Disabled` mode. An adapter may take its `envs`.",
-    "collect_episodes": "`collect(n_episode=)`.",
-    "collect_resets": "`reset_buffer`, `reset_stats`, `reset`, and the totals in `stats`.",
-    "collect_close": "`close`.",
-    "collect_random": "`collect(..., random=True)`.",
-    "collect_noise": "`factory.collector(..., exploration_noise=)`.",
-    "collect_extras": "A policy that returns `(actions, extras)`.",
-    "collect_infos": "`factory.collector(..., info_keys=)`.",
-    "collect_dicts": "Nested `Dict` observations.",
-    "collect_stacks": "`buffer.config.stack`, for which the collector stacks the policy's frames.",
-    "collect_stacked_envs": "`buffer.config.stack`, with an env that already stacks its frames.",
-    "collect_backends": "A buffer whose profile declares at most `multi_env`.",
-}
-COLLECT_FEATURES = {
-    "collector": "`factory.collector(env, policy, buffer)` on a single env, with `reset_env` and "
-    "`collect(n_step=, reset_before_collect=)`.",
-    **{name: f"{text} Implies `collector`." for name, text in _COLLECTOR_OPTIONS.items()},
-    "from_env": "`factory.from_env(env, capacity=)`, which returns a `BufferConfig`.",
-}
-FEATURES = {**BUFFER_FEATURES, **PADDING_FEATURES, **COLLECT_FEATURES}
-IMPLIED = {
-    "partial_add": "multi_env",
-    "beta": "priority",
-    "goal_termination": "hindsight",
-    **dict.fromkeys(["pad_chunks", "unpad_episodes"], "pad_episodes"),
-    **dict.fromkeys(["gae_lengths", "gae_envs"], "gae"),
-    **dict.fromkeys(_COLLECTOR_OPTIONS, "collector"),
-}
 
 Option: TypeAlias = Literal["multi_env", "stack", "n_step", "priority", "hindsight"]
 OPTIONS: tuple[Option, ...] = get_args(Option)

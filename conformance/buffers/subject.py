@@ -16,7 +16,8 @@ from replayspec.conformance.buffers.smoke import smoke
 from replayspec.conformance.guard import Guard
 from replayspec.conformance.subject import Campaign, Scope, Subject, Verdict
 from replayspec.spec.errors import AdapterError, Unsupported
-from replayspec.spec.profile import BUFFER_FEATURES, Profile
+from replayspec.spec.features import BUFFER_FEATURES
+from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
 
 

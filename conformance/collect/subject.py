@@ -10,7 +10,8 @@ from replayspec.conformance.guard import Guard
 from replayspec.conformance.judgement import Judgement, require_completion, require_functions
 from replayspec.conformance.subject import Campaign, Scope, Subject, Verdict
 from replayspec.spec.errors import MissingExtraError, needs_extra
-from replayspec.spec.profile import COLLECT_FEATURES, Profile
+from replayspec.spec.features import COLLECT_FEATURES
+from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
 
 _NEED_VECTOR_ENVS = ("COLLECT-copies", "COLLECT-unbiased")

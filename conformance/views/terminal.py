@@ -10,7 +10,7 @@ from rich.tree import Tree
 
 from replayspec.conformance.report import Counterexample, Report, Result, Status
 from replayspec.conformance.views.failure import now_passing_text, paragraphs
-from replayspec.spec.profile import IMPLIED
+from replayspec.spec.features import IMPLIED
 from replayspec.spec.rules.registry import RULES
 from replayspec.spec.text import printable
 

@@ -13,7 +13,8 @@ from markup import cell, code, plain, table
 
 import replayspec
 from replayspec.conformance.targets import TARGETS
-from replayspec.spec import profile
+from replayspec.spec import features as declared
+from replayspec.spec.profile import PINNABLE
 
 _ADDRESSES = {name: f"{home}.{name}" for name, home in replayspec._HOMES.items()}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -51,13 +52,13 @@ def _type(schema: dict[str, Any]) -> str:
 
 def features(subject: str) -> str:
     """What a profile can declare for `BUFFER`, `PADDING` or `COLLECT`."""
-    rows = [[code(name), text] for name, text in getattr(profile, f"{subject}_FEATURES").items()]
+    rows = [[code(name), text] for name, text in getattr(declared, f"{subject}_FEATURES").items()]
     return table(["Feature", "What the backend then handles"], rows, "pairs")
 
 
 def pinnable() -> str:
     """The settings that a profile can pin."""
-    return ", ".join(map(code, profile.PINNABLE))
+    return ", ".join(map(code, PINNABLE))
 
 
 def targets() -> str:

@@ -7,7 +7,7 @@ It steps and stores env by env, gives the odd episodes to the last envs, restart
 import numpy as np
 
 from replayspec import BufferConfig, Profile
-from replayspec.spec.profile import COLLECT_FEATURES
+from replayspec.spec.features import COLLECT_FEATURES
 from replayspec.spec.tree import map_tree, stack, take
 
 

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 
 from replayspec import Profile
-from replayspec.spec.profile import BUFFER_FEATURES
+from replayspec.spec.features import BUFFER_FEATURES
 from tests.correct.ring_rows import RingRows
 from tests.correct.sum_tree import SumTree
 

@@ -6,7 +6,7 @@ The small methods are the places where the faulty ones differ.
 import numpy as np
 
 from replayspec import Profile
-from replayspec.spec.profile import PADDING_FEATURES
+from replayspec.spec.features import PADDING_FEATURES
 from replayspec.spec.tree import concatenate, map_tree, take
 
 ARRAYS = ("observations", "actions", "rewards", "extras")

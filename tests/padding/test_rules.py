@@ -6,7 +6,7 @@ import replayspec
 from replayspec import Profile
 from replayspec.refimpl.target import Functions
 from replayspec.spec.errors import AdapterError
-from replayspec.spec.profile import PADDING_FEATURES
+from replayspec.spec.features import PADDING_FEATURES
 from replayspec.spec.rules.registry import select_rules
 from tests.faulty import padding_functions
 from tests.faulty.fault import Fault

@@ -10,7 +10,7 @@ from replayspec.spec.text import printable
 def list_all() -> None:
     """Show the targets that are known by name, the features, and the rules."""
     from replayspec.conformance.targets import target_names
-    from replayspec.spec.profile import FEATURES
+    from replayspec.spec.features import FEATURES
     from replayspec.spec.rules.registry import RULES
 
     rules = {
