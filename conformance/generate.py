@@ -16,6 +16,8 @@ _CANDIDATES_PER_PICK = 16
 
 def generate(campaign: Campaign, seed: int) -> list[Case]:
     """The campaign's cases. The same seed gives the same ones."""
+    if not callable(campaign.strategy):
+        return list(campaign.strategy)
     wanted = campaign.count * (_CANDIDATES_PER_PICK if campaign.merit else 1)
     size, strategy = campaign.round_size or wanted, campaign.strategy()
     with _scratch_home():

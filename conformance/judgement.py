@@ -1,13 +1,13 @@
 """How the padding and collection subjects set up a trial, and note what it shows."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from replayspec.conformance.guard import CallFailed, Guard
 from replayspec.conformance.returned import Malformed, equal, plain
-from replayspec.conformance.subject import Campaign, Case, Verdict, Violation
+from replayspec.conformance.subject import Verdict, Violation
 from replayspec.spec.errors import AdapterError
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
@@ -86,14 +86,3 @@ def require_completion(trial: Callable[[], Verdict], advice: str) -> None:
     for violation in trial().violations:
         if violation.stopped:
             raise AdapterError(f"The smoke test failed: {violation.message}\n{advice}")
-
-
-def fixed_campaign(name: str, cases: Sequence[Case]) -> Campaign:
-    """A campaign that tries each of these cases, whatever the seed."""
-
-    def strategy() -> Any:
-        from hypothesis import strategies
-
-        return strategies.sampled_from(cases)
-
-    return Campaign(name, strategy, len(cases))

@@ -105,9 +105,9 @@ class Campaign:
 
     name: str
     """Unique within the subject. It also seeds the campaign."""
-    strategy: Callable[[], "SearchStrategy[Any]"]
-    """Builds the strategy. Draw no integer above 99: Hypothesis mixes in larger constants from
-    whichever modules are loaded, and the same seed would no longer give the same cases."""
+    strategy: Callable[[], "SearchStrategy[Any]"] | Sequence[Case]
+    """Builds the strategy, or lists the cases. Draw no integer above 99: Hypothesis mixes in larger
+    constants from whichever modules are loaded, and a seed would no longer give the same cases."""
     count: int
     wave: int = 0
     """Failures of earlier waves are reduced first, and explain like failures in later ones."""
@@ -117,6 +117,11 @@ class Campaign:
     """If given, many more cases are generated, and those that rank highest are tried."""
     round_size: int | None = None
     """If given, Hypothesis starts afresh after so many cases, before it turns to near copies."""
+
+    @classmethod
+    def of(cls, name: str, cases: Sequence[Case]) -> Self:
+        """A campaign that tries each of these cases, whatever the seed."""
+        return cls(name, cases, len(cases))
 
 
 class Subject(ABC):

@@ -5,7 +5,6 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any, get_args
 
 from replayspec.conformance.collect.session import SWITCHES, Call, Mode, Session, Space
-from replayspec.conformance.judgement import fixed_campaign
 from replayspec.conformance.outline import ENDS, Outline
 from replayspec.conformance.subject import Campaign, Scope
 from replayspec.spec.profile import Profile
@@ -28,7 +27,7 @@ def _collect(**arguments: Any) -> Call:
 def campaigns(scope: Scope) -> list[Campaign]:
     """Fixed sessions in which every rule's situation occurs, then generated ones in each mode."""
     profile, count = scope.profile, _GENERATED[scope.effort]
-    plan = [fixed_campaign("every use of a collector", _fixed(profile))]
+    plan = [Campaign.of("every use of a collector", _fixed(profile))]
     for mode in _modes(profile):
         plan.append(Campaign(f"{mode} envs", partial(_generated, mode, profile), count, wave=1))
     return plan

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, get_args
 from replayspec.conformance.guard import Guard
 from replayspec.conformance.judgement import (
     Judgement,
-    fixed_campaign,
     require_completion,
     require_functions,
 )
@@ -60,7 +59,7 @@ class PaddingSubject(Subject):
         """Fixed cases in which every rule's situation occurs, then generated ones."""
         count = _GENERATED[scope.effort]
         return [
-            fixed_campaign("every kind of episode", _fixed(scope.profile)),
+            Campaign.of("every kind of episode", _fixed(scope.profile)),
             *(
                 Campaign(function, partial(_generated, function, scope.profile), count, wave=1)
                 for function in _declared(scope.profile)

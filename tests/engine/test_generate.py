@@ -1,0 +1,13 @@
+"""A campaign's cases do not depend on what Hypothesis happens to enumerate."""
+
+import pytest
+
+from replayspec.conformance.generate import generate
+from replayspec.conformance.outline import Outline
+from replayspec.conformance.subject import Campaign
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_listed_cases_are_each_tried_once_and_in_order(seed):
+    cases = [Outline(steps, "terminated") for steps in range(300)]
+    assert generate(Campaign.of("listed", cases), seed) == cases
