@@ -52,7 +52,7 @@ _EVENTS: dict[str, dict[str, str]] = {
     "duplicates": {_CHANCES: "PRIORITY-duplicates"},
     "beta": {"PRIORITY-weights PRIORITY-normalized": "PRIORITY-beta"},
     "clear": {
-        f"{_OWN_CAUSE} EPISODE-distinct-ids EPISODE-survives-clear": _SAME,
+        f"{_OWN_CAUSE} EPISODE-distinct-ids EPISODE-survives-clear SAMPLE-independent": _SAME,
         "PRIORITY-weights": _NO_CLAIM,
         f"{_PASTS} EPISODE-one-id STACK-eviction": "EPISODE-survives-clear",
         "*": "STORE-clear",

@@ -65,7 +65,7 @@ def draw_config(
         names = [name for name in CHOICES if name.startswith(f"{option}.")]
         return {name.partition(".")[2]: pick(name) for name in names} if option in options else None
 
-    plain = "layout" in settings or draw(st.integers(0, 2)) < 2
+    plain = not settings["layout"] if "layout" in settings else draw(st.integers(0, 2)) < 2
     extras = draw(st.sampled_from(EXTRAS)) if "extras" in features else {}
     if scope.profile.recompiles and room <= _SMALL_ROOM:
         sizes = [size for size in _FEW_SIZES if (size[1] > 1) == (envs > 1)]

@@ -14,7 +14,7 @@ from replayspec.conformance.buffers.history import History
 from replayspec.conformance.buffers.twin import Twin
 from replayspec.conformance.guard import CallFailed
 from replayspec.conformance.returned import Malformed
-from replayspec.spec.tree import Array, leaves, map_tree
+from replayspec.spec.tree import Array, leaves
 
 _RESULTS_WATCHED = 8
 _SCRIBBLE = 77
@@ -81,9 +81,9 @@ class Driver:
 
     def _write(self, backend: Any, method: str, *positional: Any, **named: Any) -> None:
         given = {**{f"argument {i + 1}": each for i, each in enumerate(positional)}, **named}
-        ours = map_tree(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, given)
+        ours = _copied(given, self._history.rearranged)
         arrays = {path: leaf for path, leaf in leaves(ours) if isinstance(leaf, np.ndarray)}
-        arguments = [value for name, value in ours.items() if name not in named]
+        arguments = [ours[name] for name in given if name not in named]
         keywords = {name: ours[name] for name in named}
         self.guarded(method, lambda: getattr(backend, method)(*arguments, **keywords))
 
@@ -129,6 +129,13 @@ class Driver:
         for array in arrays:
             if array.flags.writeable:
                 array[...] = ~array if array.dtype == bool else _SCRIBBLE
+
+
+def _copied(value: Any, rearranged: bool) -> Any:
+    if isinstance(value, dict):
+        keys = reversed(value) if rearranged else value
+        return {key: _copied(value[key], rearranged) for key in keys}
+    return value.copy("F" if rearranged else "C") if isinstance(value, np.ndarray) else value
 
 
 def _same(value: Any, original: Array) -> bool:

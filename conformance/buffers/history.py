@@ -4,7 +4,7 @@ Calls hold no values, since the ledger numbers every frame. Any call can be remo
 still makes sense: one that is not valid when its turn comes is skipped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
@@ -87,7 +87,7 @@ class Measure(_Call):
     draws: PositiveInt
     sequences: bool = False
     edges: bool = False
-    """Whether to draw single rows and batches of the buffer's size, which may take other paths."""
+    """Whether to draw one row, two, and as many as the buffer holds, which may take other paths."""
 
 
 class Prioritize(_Call):
@@ -96,6 +96,10 @@ class Prioritize(_Call):
     call: Literal["prioritize"] = "prioritize"
     places: tuple[int, ...]
     values: tuple[float, ...]
+
+    def mapped(self, function: Callable[[float], float]) -> Self:
+        """The same places, with each value changed."""
+        return self.model_copy(update={"values": tuple(map(function, self.values))})
 
 
 class Churn(_Call):
@@ -118,6 +122,12 @@ class Update(_Call):
 
     call: Literal["update"] = "update"
     source: tuple["Call", ...]
+    again: NonNegativeInt = 0
+    """If above 0, the source is then cleared, goes on for so many adds, and is merged again."""
+
+    def of(self, source: tuple["Call", ...]) -> Self:
+        """The same, with other calls on the source."""
+        return self.model_copy(update={"source": source})
 
 
 Write: TypeAlias = Add | Cut | Clear | Prioritize | Churn | Save | Update
@@ -146,12 +156,15 @@ class History(Case):
     """Whether a second buffer gets the same calls, to compare what the two draw."""
     zeros: bool = False
     """Whether some frames and rewards are zero, which a buffer may take for empty."""
+    rearranged: bool = False
+    """Whether `add` gets its arrays in column-major order, and the keys of its dicts reversed."""
 
     @property
     def size(self) -> int:
         """How many steps it feeds."""
         adds = [call for call in flatten(self.calls) if isinstance(call, Add)]
-        return sum(add.steps * add.times * len(add.ends) for add in adds)
+        again = sum(call.again for call in self.calls if isinstance(call, Update))
+        return sum(a.steps * a.times * len(a.ends) for a in adds) + again * self.config.num_envs
 
     @property
     def cost(self) -> int:
@@ -212,7 +225,7 @@ def _joined(calls: tuple[Call, ...]) -> tuple[Call, ...]:
     for call in calls:
         last = joined[-1] if joined else None
         if isinstance(call, Update):
-            call = Update(source=_joined(call.source))
+            call = call.of(_joined(call.source))
         elif (
             isinstance(call, Add)
             and isinstance(last, Add)

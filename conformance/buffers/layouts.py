@@ -18,12 +18,14 @@ OBSERVATIONS: list[Layout] = [
     _field("uint8", 2, 2, 3),  # Code that guesses at layouts takes this one for a colour image.
     _field("float16", 2),
 ]
+# Code that matches a part of a name takes one key for another, or for a goal.
 NESTED_OBSERVATIONS: list[Layout] = [
-    {"pixels": _field("uint8", 2, 2), "state": _field("float32", 2)},
+    {"camera": _field("uint8", 2, 2), "camera_pose": _field("float32", 2)},
     {
         "body": {"joints": _field("float64", 2), "contact": _field("bool", 3)},
         "lives": _field("int64"),
     },
+    {"arm": _field("float32", 2), "arm_goal": _field("float32", 2)},
 ]
 ACTIONS: list[Layout] = [
     _field("float32", 1),
@@ -39,7 +41,12 @@ EXTRAS: list[dict[str, Layout]] = [
     {"value": _field("float64"), "hidden": _field("int32", 2)},
     {"ticket": _field("int64"), "legal": _field("bool", 2), "noise": _field("int8", 2)},
 ]
-GOALS: list[Layout] = [_field("float32", 1), _field("float32", 3), _field("float64", 2)]
+GOALS: list[Layout] = [
+    _field("float32", 1),
+    _field("float32", 3),
+    _field("float64", 2),
+    _field("int32", 2),
+]
 
 
 def goal_observation(observation: Layout, goal: Layout) -> Layout:

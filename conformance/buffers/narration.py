@@ -15,7 +15,8 @@ def narrate(history: History) -> str:
     """The capacity and the calls, which the picture of the steps cannot show."""
     told = _narrate(history.tidied().calls)
     zeros = "; some frames and rewards are zero" * history.zeros
-    return f"capacity {history.config.capacity}: {told}{_HABITS[history.scribble]}{zeros}"
+    order = "; arrays are column-major and keys reversed" * history.rearranged
+    return f"capacity {history.config.capacity}: {told}{_HABITS[history.scribble]}{zeros}{order}"
 
 
 def _narrate(played: tuple[Call, ...]) -> str:
@@ -34,7 +35,7 @@ def _told(call: Call) -> str:
         case calls.Sequences():
             return f"sample_sequences(length={call.length}, burn_in={call.burn_in})"
         case calls.Measure(edges=True):
-            return "draw single rows, and batches as large as the buffer"
+            return "draw single rows, pairs, and batches as large as the buffer"
         case calls.Measure():
             return f"draw {call.draws:,} {'sequences' if call.sequences else 'rows'}"
         case calls.Prioritize():
@@ -44,5 +45,6 @@ def _told(call: Call) -> str:
         case calls.Save():
             return _SAVES[call.then]
         case calls.Update():
-            return f"update(from: {_narrate(call.source) or 'an empty buffer'})"
+            again = f", update(from the same, after: clear, add x{call.again})" * (call.again > 0)
+            return f"update(from: {_narrate(call.source) or 'an empty buffer'}){again}"
     return call.call

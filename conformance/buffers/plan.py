@@ -85,7 +85,14 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
         late = prioritized(f"late updates after {event}", updates=["late"], watched=True)
         yield replace(late, events=[event], late_events=True), 3, 0.6
     no_epsilon = {**_TELLING, "priority.epsilon": [0.0]}
-    yield prioritized("epsilon 0", settings=no_epsilon, updates=["small"]), 2, 0.5
+    yield prioritized("epsilon 0", settings=no_epsilon, updates=["small", "rising"]), 2, 0.5
+    yield prioritized("huge updates", updates=["huge"], last_adds=[0]), 2, 0.3
+    varied = {**_TELLING, "layout": ["varied"]}
+    yield wrapped("rearranged", mixed=["multi_env"], settings=varied, rearranged=True), 2, 0.8
+    for option in ("stack", "hindsight"):
+        yield wrapped(f"{option}, varied layouts", [option], settings=varied), 2, 0.8
+    yield wrapped("watched", watched=True, reads=[0], rooms=(4, 3)), 2, 0.15
+    yield wrapped("watched, clear", events=["clear"], watched=True, reads=[0], rooms=[4]), 3, 0.3
     for probability in (0.0, 1.0):
         settings = {**_TELLING, "hindsight.probability": [probability]}
         yield wrapped(f"probability {probability:g}", ["hindsight"], settings=settings), 2, 0.1
@@ -110,6 +117,9 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
         yield Theme(f"{event} when nearly empty", [], OPTIONS, [event], fill="few"), 3, 0.6
     for event in ("update", "save"):
         yield wrapped(f"zeros, {event}", [], mixed, [event], late_events=True, zeros=True), 4, 0.4
+    yield wrapped("zeros, cut", [], mixed, ["cut"], late_events=True, zeros=True), 4, 2
+    worker = wrapped("update twice from one source", [], mixed, ["update"], long_episodes=True)
+    yield replace(worker, late_events=True, merges_again=(1, 2)), 4, 0.6
     yield wrapped("save twice", events=["save", "clear", "save"], late_events=True), 4, 0.6
     yield Theme("update of envs with room", ["multi_env"], events=["update"], fill="few"), 3, 0.6
     mixed = [*OPTIONS, "stack", "n_step", "n_step"]
@@ -139,10 +149,8 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
             name = f"frequencies: {' '.join([*options, fill])}"
             yield state(name, options, fill=fill, last_adds=last_adds), min(wave, 2)
     for options in ([], ["priority"]):
-        yield (
-            state(" ".join(["frequencies: edges", *options]), options, edges=True, last_adds=[0]),
-            2,
-        )
+        name = " ".join(["frequencies: edges", *options])
+        yield state(name, options, edges=True, last_adds=[0], rooms=(9, 10)), 2
     for strategy in _STRATEGIES:
         chosen = {**settings, "hindsight.strategy": [strategy]}
         yield state(f"frequencies: {strategy}", ["hindsight"], settings=chosen), 1
@@ -171,11 +179,14 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
 
 def _far_goals(scope: Scope) -> Iterator[Campaign]:
     """One episode of 96 steps, which is longer than a hidden limit on how far goals lie."""
-    settings = {**_TELLING, "layout": (), "hindsight.strategy": ["future", "episode"]}
-    theme = Theme("far goals", ["hindsight"], settings=settings, rooms=[96], measure=8192)
-    if _fits(scope, theme):
-        strategy = partial(_strategy, "long_histories", scope, theme, 96, 96)
-        yield Campaign(theme.name, strategy, 1, 3, ["HER"])
+    for name in ("future", "episode"):
+        settings = {**_TELLING, "layout": (), "hindsight.strategy": [name]}
+        theme = Theme(
+            f"far goals: {name}", ["hindsight"], settings=settings, rooms=[96], measure=8192
+        )
+        if _fits(scope, theme):
+            strategy = partial(_strategy, "long_histories", scope, theme, 96, 96)
+            yield Campaign(theme.name, strategy, 1, 3, ["HER"])
 
 
 def _long_runs(scope: Scope) -> Iterator[Campaign]:
@@ -211,6 +222,8 @@ def _fits(scope: Scope, theme: Theme) -> bool:
         # Every history has all of the config's options, so only themes about those are needed.
         if not on.issuperset(theme.options) or ("hindsight" in on and "sequences" in theme.events):
             return False
+        if any(theme.merges_again) and "hindsight" in on:
+            return False  # Two copies would share frames, and a goal no longer name its episode.
     return theme.features <= scope.profile.features
 
 

@@ -189,18 +189,31 @@ class Player:
         ledger = Ledger(self._ledger.codebook, self._ledger.profile)
         history, docket = self._history.but(twin=None), self._evidence.docket
         source = Player(self._factory, history, ledger, docket, self._folder)
-        for each in call.source:
-            source.play(each)
-        if not ledger.retention.is_certain():
+        source._play_all(*call.source)
+        if not self._merge(source):
             return
-        self._ledger.update(ledger)
+        going_on = calls.Add(ends="." * ledger.config.num_envs)
+        if call.again and "clear" not in ledger.profile.lacks:
+            source._play_all(calls.Clear(), *[going_on] * call.again, calls.Sample())
+            # A fault in the source's `clear` must not count against `update`.
+            if docket.violations or not self._merge(source):
+                return
+        # The source goes on by one step, which must show in it alone.
+        ledger.note("source")
+        source._play_all(calls.Sample(), going_on, calls.Sample())
+
+    def _play_all(self, *played: Call) -> None:
+        for call in played:
+            self.play(call)
+
+    def _merge(self, source: "Player") -> bool:
+        """Call `update`, unless the profile leaves open what the source holds."""
+        if not source._ledger.retention.is_certain():
+            return False
+        self._ledger.update(source._ledger)
         self._ledger.note("update")
         self._excuse_without_a_past("UPDATE-history")
         if self._ledger.profile.features.isdisjoint(["episode_ids", "episodes", "priority"]):
             self._evidence.excuse("rows show no ids", "UPDATE-new-ids")
         self._driver.write("update", source.backend)
-        # The source goes on by one step, which must show in it alone.
-        ledger.note("source")
-        source.play(calls.Sample())
-        source.play(calls.Add(ends="." * ledger.config.num_envs))
-        source.play(calls.Sample())
+        return True

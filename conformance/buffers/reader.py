@@ -11,12 +11,13 @@ from replayspec.conformance.buffers.history import History, Measure, Sample, Seq
 from replayspec.conformance.buffers.judges.batches import BatchJudge, Outcome
 from replayspec.conformance.buffers.judges.coverage import Coverage, judge_declared_relabelling
 from replayspec.conformance.buffers.judges.episodes import EpisodeJudge, read_episode
-from replayspec.conformance.buffers.judges.frequencies import Frequencies, judge_env_independence
+from replayspec.conformance.buffers.judges.frequencies import Frequencies
 from replayspec.conformance.buffers.judges.ids import Ids
+from replayspec.conformance.buffers.judges.order import Repeats, judge_env_independence
 from replayspec.conformance.buffers.judges.sequences import SequenceJudge
 
 # Few sizes, since some backends compile for each.
-_TINY, _SMALL, _SEQUENCES, _BATCH, _HUGE = 1, 4, 16, 64, 512
+_TINY, _PAIR, _SMALL, _SEQUENCES, _BATCH, _HUGE = 1, 2, 4, 16, 64, 512
 _LOOKUPS = 8
 # Enough to tell draws without replacement, of which each batch would hold every step once.
 _WHOLE_BUFFER_BATCHES = 128
@@ -34,7 +35,7 @@ class Reader:
     def __init__(self, evidence: Evidence, history: History, driver: Driver) -> None:
         self._evidence, self._ledger = evidence, evidence.ledger
         self._history, self._driver = history, driver
-        self.ids = Ids(evidence)
+        self.ids, self._repeats = Ids(evidence), Repeats(evidence)
         self.last_batch: list[Outcome] | None = None
 
     def sample(self, call: Sample) -> None:
@@ -78,6 +79,7 @@ class Reader:
         counts = {_BATCH: call.draws // _BATCH, _SMALL: call.draws // 80}
         if call.edges:
             counts = {len(ledger.chances()): _WHOLE_BUFFER_BATCHES, _TINY: call.draws // 30}
+            counts[_PAIR] = call.draws // 100
         for size, count in counts.items():
             batches = []
             for _ in range(count):
@@ -142,6 +144,8 @@ class Reader:
         while batches < at_least or coverage.is_waiting():
             if (outcomes := draw(size, watch=batches == 0, scale=batches > 0)) is None:
                 return False
+            if batches == 0:
+                self._repeats.judge(outcomes)
             coverage.see(outcomes)
             batches += 1
         coverage.judge()

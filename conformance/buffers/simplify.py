@@ -28,7 +28,7 @@ def _rewritten(history: History, rewrite: Callable[[Call], Calls], **changes: An
     """The history with each call, also in a source, replaced by any number of calls."""
 
     def each(old: Calls) -> Calls:
-        inner = (Update(source=each(c.source)) if isinstance(c, Update) else c for c in old)
+        inner = (c.of(each(c.source)) if isinstance(c, Update) else c for c in old)
         return tuple(new for call in inner for new in rewrite(call))
 
     return history.but(calls=each(history.calls), **changes)
@@ -42,6 +42,7 @@ def _without_events(history: History) -> Iterator[History]:
     yield history.but(scribble=None)
     yield history.but(twin=None)
     yield history.but(zeros=False)
+    yield history.but(rearranged=False)
     for kind in (calls.Save, calls.Clear, calls.Cut, calls.Churn, Update, calls.Prioritize):
         yield _without(history, kind)
     if calls.Save(then="both") in history.calls:
@@ -152,7 +153,7 @@ def _last_adds(old: Calls, count: int) -> Calls:
     dropped = {place for place, call in enumerate(old) if isinstance(call, Add)}
     dropped -= set(sorted(dropped)[-count:])
     return tuple(
-        Update(source=_last_adds(call.source, count)) if isinstance(call, Update) else call
+        call.of(_last_adds(call.source, count)) if isinstance(call, Update) else call
         for place, call in enumerate(old)
         if place not in dropped
     )
@@ -181,7 +182,7 @@ def _shorter(old: Calls, span: int) -> Iterator[Calls]:
             yield old[:place] + old[place + span :]
         if isinstance(call, Update):
             for source in _shorter(call.source, span):
-                yield (*old[:place], Update(source=source), *old[place + 1 :])
+                yield (*old[:place], call.of(source), *old[place + 1 :])
 
 
 def _simpler_calls(history: History) -> Iterator[History]:
@@ -210,6 +211,8 @@ def _simplifications(call: Call) -> Iterator[dict[str, Any]]:
                         "envs": call.envs[:place] + call.envs[place + 1 :],
                     }
         case calls.Prioritize() if len(call.places) > 1:
+            half = len(call.places) // 2
+            yield {"places": call.places[half:], "values": call.values[half:]}
             for place in range(min(len(call.places), 16)):
                 places, values = (x[:place] + x[place + 1 :] for x in (call.places, call.values))
                 yield {"places": places, "values": values}
@@ -221,4 +224,5 @@ def _simplifications(call: Call) -> Iterator[dict[str, Any]]:
         case calls.Save(then="both"):
             yield {"then": "loaded"}
         case Update():
+            yield from [{"again": call.again - 1}] * (call.again > 0)
             yield from ({"source": source} for source in _each_simplified(call.source))

@@ -41,6 +41,7 @@ def histories(draw: st.DrawFn, scope: Scope, theme: Theme) -> History:
         scribble=theme.scribble,
         twin=draw(st.sampled_from(theme.twins)),
         zeros=theme.zeros,
+        rearranged=theme.rearranged,
     )
 
 
@@ -177,9 +178,10 @@ class _Script:
         start, count = self.draw(st.integers(0, 11)), self._pick(*counts)
         places = list(range(start, start + min(count, self.room * self.config.num_envs)))
         if "duplicates" in self.theme.updates:
-            places += places[:2]
+            # Sorts that are not stable still keep the order of 16 elements or fewer.
+            places += self._pick(places[:2], places[:2], (places * 32)[:32])
         if "late" in self.theme.updates:
-            places.insert(self._pick(0, len(places)), self._pick(-1, -2))
+            places.insert(self._pick(0, len(places)), self._pick(-1, -2, -1 - self.room))
         first = self.draw(st.integers(0, len(values) - 1))
         step = self._pick(1, 3)
         chosen = [values[(first + step * i + i // 4) % len(values)] for i in range(len(places))]
@@ -207,11 +209,11 @@ class _Script:
             source = Theme(
                 "source", fill=fill or "any", reads=(0, 0, 1), long_episodes=long, ending=False
             )
-            yield calls.Update(
-                source=tuple(
-                    _Script(self.draw, self.scope, source, self.config).draw_calls() if fill else ()
-                )
+            played = (
+                _Script(self.draw, self.scope, source, self.config).draw_calls() if fill else ()
             )
+            again = self.theme.merges_again
+            yield calls.Update(source=tuple(played), again=self._pick(*again) if any(again) else 0)
         if not self.theme.measure and self._pick(True, False):
             yield calls.Sample()
 
@@ -225,10 +227,16 @@ class _Script:
         elif self.config.priority and (aimed or self._pick(True, False)):
             # Priorities show only beside others, so some must be set after whatever came before.
             update = self._prioritize((1, 1, 2)) if theme.late_events else self._prioritize()
+            if "huge" in theme.updates:
+                update = update.mapped(lambda value: 1e6 * value)
             if "falling" in theme.updates:
-                higher = tuple(3 + 2 * abs(value) for value in update.values)
-                yield from (calls.Sample(), update.model_copy(update={"values": higher}))
-            yield from (calls.Sample(), update)
+                yield from (calls.Sample(), update.mapped(lambda value: 3 + 2 * abs(value)))
+            yield calls.Sample()
+            any_time = self.scope.profile.under(self.config).priority_updates == "any_time"
+            if "rising" in theme.updates and any_time:
+                # Nothing is drawn in between: the spec leaves weights beside a chance of 0 open.
+                yield update.mapped(lambda value: 0.0)
+            yield update
             yield from (self._add() for _ in range(self._pick(*theme.last_adds)))
         if theme.measure:
             sequences = "sequences" in theme.events

@@ -21,7 +21,7 @@ class Theme:
     late_events: bool = False
     """Whether they come once each, in that order, and so late that the last read sees them all."""
     settings: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    """Narrower choices for config values. The key `layout` asks for the simplest layout."""
+    """Narrower choices for config values. `layout` is `()` for the simplest, or `["varied"]`."""
     rooms: Sequence[int] = (3, 4, 2, 5, 4, 6, 3, 1, 7, 8, 5)
     """How many steps each env can hold."""
     envs: Sequence[int] = (2, 2, 3, 2, 4)
@@ -33,7 +33,10 @@ class Theme:
     watched: bool = False
     """Whether a read follows every add, so that every handle is seen."""
     updates: Sequence[str] = ()
-    """What priority updates include: `duplicates`, `late`, `small`, or `falling` from higher."""
+    """What priority updates include: `duplicates`, `late`, `small` or `huge` values, or values
+    that are `falling` from higher ones or `rising` from 0."""
+    merges_again: Sequence[int] = (0,)
+    """How many adds a cleared source gets before a second `update` from it."""
     last_adds: Sequence[int] = (1, 0, 1, 2)
     """How many adds follow the last priority update."""
     long_episodes: bool = False
@@ -42,6 +45,7 @@ class Theme:
     scribble: Literal["arguments", "results"] | None = None
     twins: Sequence[Literal["same_seed", "other_seed"] | None] = (None,)
     zeros: bool = False
+    rearranged: bool = False
     churn: Churn | None = None
     measure: int = 0
     """How many rows to draw at the end, for the statistical tests."""
@@ -54,4 +58,5 @@ class Theme:
     def features(self) -> set[str]:
         """What a backend must declare for this theme."""
         further = ["seed"] * any(self.twins) + ["partial_add"] * self.interleaved
+        further += ["clear"] * any(self.merges_again)
         return {*self.options, *self.events, *further}

@@ -51,6 +51,15 @@ class LooseTypes(Ring):
         return Batch(**rows | {name: rows[name].astype(kind) for name, kind in self.types.items()})
 
 
+class PadsByMultiplying(Ring):
+    """Masks its padding, which leaves -0.0 where the frame was negative."""
+
+    profile = Profile(features={"stack", "sequences"}, pinned={"stack.pad": "zeros"})
+
+    def padding(self, later):
+        return later[-1] * np.zeros_like(later[-1])
+
+
 class SortedBatches(Ring):
     """Reads its slots in order, as buffers on disk do."""
 

@@ -265,8 +265,8 @@ class ShareAFifthTooLow(Ring):
 @fault("HER-goal-choice", "hindsight")
 class GoalsAtMostFiftyStepsAway(Ring):
     def offsets(self, slots, low, high):
-        final = self.config.hindsight.strategy == "final"
-        return super().offsets(slots, low, high if final else np.minimum(high, 50))
+        future = self.config.hindsight.strategy == "future"
+        return super().offsets(slots, low, np.minimum(high, 50) if future else high)
 
 
 @fault("HER-goal-choice", "hindsight")
@@ -275,3 +275,17 @@ class LastGoalAFifthLessLikely(Ring):
         offsets = super().offsets(slots, low, high)
         again = (offsets == high) & (self.rng.random(len(slots)) < 0.2)
         return np.where(again, super().offsets(slots, low, np.maximum(low, high - 1)), offsets)
+
+
+@fault("HER-termination", "goal_termination")
+class SuccessByEquality(Ring):
+    def over_window(self, function, window, goals):
+        if function is self.compute_terminated:
+            return super().over_window(lambda a, b: (a == b).all(axis=-1), window, goals)
+        return super().over_window(function, window, goals)
+
+
+@fault("HER-reward", "hindsight")
+class RewardsInTheGoalsDtype(Ring):
+    def new_rewards(self, window, goals):
+        return super().new_rewards(window, goals).astype(goals.dtype)

@@ -280,3 +280,23 @@ class Float32TreeAddsDifferences(Ring):
 @fault("PRIORITY-no-drift", "priority", effort="deep")
 class Float64TreeAddsDifferences(Ring):
     tree_type = AddsDifferences
+
+
+@fault("PRIORITY-duplicates", "priority")
+class DuplicatesAfterAnUnstableSort(Ring):
+    def updates(self, step_ids, priorities):
+        order = np.argsort(step_ids, kind="heapsort" if len(step_ids) > 16 else "stable")
+        return super().updates(step_ids[order], priorities[order])
+
+
+@fault("PRIORITY-late-update", "priority")
+class OneBitOfGeneration(Ring):
+    def slot_of(self, id):
+        slots = self.kept()
+        return next(iter(slots[(self.data["step_id"][slots] - id) % (2 * self.slots) == 0]), None)
+
+
+@fault("PRIORITY-weights", "priority")
+class PrioritiesAreCapped(Ring):
+    def priorities(self, values):
+        return np.minimum(super().priorities(values), 1e6)

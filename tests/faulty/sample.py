@@ -293,3 +293,24 @@ class OpenEpisodeAFifthLessLikely(Skewed):
 class OnlyTheTreeStratifies(Ring):
     def draw_by_priority(self, n):
         return self.tree.find((np.arange(n) + self.rng.random(n)) / n)
+
+
+@fault("SAMPLE-independent")
+class NoReplacementOnceRoomy(Ring):
+    def draw_uniformly(self, n):
+        slots = self.drawable()
+        return self.rng.choice(slots, n, replace=len(slots) < 4 * n)
+
+
+@fault("SAMPLE-independent")
+class EachAddReseedsFromTheCursor(Ring):
+    def claim(self, env):
+        self.rng = np.random.default_rng(self.head)
+        return super().claim(env)
+
+
+@fault("SAMPLE-independent", "clear", "seed")
+class ClearReseeds(Ring):
+    def clear(self):
+        super().clear()
+        self.rng = self.generator()

@@ -155,3 +155,10 @@ class NextStackSkipsTheWindow(Ring):
 
         far, near = super().observe_next(slots, last), super().observe_next(slots, slots)
         return map_tree(splice, far, near, map_paths(self.is_stacked, far))
+
+
+@fault("STACK-shape", "stack", "dict_obs")
+class KeysMatchByPrefix(Ring):
+    def is_stacked(self, path):
+        keys = self.config.stack and self.config.stack.keys
+        return path[0].startswith(tuple(keys)) if keys else super().is_stacked(path)

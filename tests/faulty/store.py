@@ -314,3 +314,17 @@ class MergesFlagsInPlace(Ring):
     def add(self, obs, action, reward, next_obs, terminated, truncated, **more):
         super().add(obs, action, reward, next_obs, terminated, truncated, **more)
         terminated |= truncated
+
+
+@fault("STORE-exact-values")
+class FlattensInMemoryOrder(Ring):
+    def add(self, obs, **step):
+        super().add(map_tree(lambda leaf: leaf.ravel("K").reshape(leaf.shape), obs), **step)
+
+
+@fault("STORE-exact-values", "dict_obs")
+class MatchesKeysByPosition(Ring):
+    def add(self, obs, **step):
+        if isinstance(obs, dict) and len({repr(part) for part in self.config.obs.values()}) == 1:
+            obs = dict(zip(self.config.obs, obs.values(), strict=True))
+        super().add(obs, **step)

@@ -135,3 +135,15 @@ class ClosesTheSource(Ring):
     def update(self, other):
         other.end_episodes()
         super().update(other)
+
+
+@fault("UPDATE-new-ids", "update", "clear", "episode_ids")
+class RemembersTheIdsThatItGave(Ring):
+    def copy_run(self, other, env, run):
+        self.copying = other, int(other.data["episode_id"][run[0]])
+        super().copy_run(other, env, run)
+
+    def begin_copy(self, env, first):
+        super().begin_copy(env, first)
+        given, episode = vars(self).setdefault("given", {}), self.open[env]
+        episode["episode_id"] = given.setdefault(self.copying, episode["episode_id"])

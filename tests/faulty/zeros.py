@@ -38,3 +38,26 @@ class BlankFramesLookLikePadding(Ring):
             blank = ~stacks[:, place].reshape(len(stacks), -1).any(axis=1)
             stacks[blank, place] = stacks[blank, place + 1]
         return stacks
+
+
+@fault("SAMPLE-every-step", "priority")
+class ZeroPriorityLooksLikeAnEmptySlot(Ring):
+    def set_priority(self, slot, priority):
+        if self.tree.get(slot):
+            super().set_priority(slot, priority)
+
+
+@fault("EPISODE-cut", "cut", "episode_ids")
+class CutsOnlyWhereTheFrameChanges(Ring):
+    def end_episodes(self, envs=None):
+        self.pending = {*getattr(self, "pending", ()), *self.listed(envs)}
+
+    def close_before_update(self):
+        super().end_episodes()
+
+    def append(self, env, step):
+        if env in getattr(self, "pending", ()):
+            self.pending.remove(env)
+            if not (is_blank(step["obs"]) and is_blank(self.read("next_obs", self.newest(env)))):
+                self.close(env)
+        super().append(env, step)

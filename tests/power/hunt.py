@@ -127,6 +127,18 @@ _WORDS = {
     "WholeBuffer": "edges",
     "Fifty": "far",
     "OldFile": "twice",
+    "MemoryOrder": "rearranged",
+    "ByPosition": "rearranged",
+    "Roomy": "edges",
+    "ReseedsFromTheCursor": "watched",
+    "ClearReseeds": "watched",
+    "ByPrefix": "varied",
+    "GoalsDtype": "varied",
+    "Unstable": "duplicate",
+    "Capped": "huge",
+    "TheIdsThatItGave": "twice",
+    "ZeroPriority": "epsilon",
+    "FrameChanges": "zeros",
 }
 
 

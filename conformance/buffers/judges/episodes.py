@@ -88,7 +88,9 @@ class EpisodeJudge:
         )
         for number in self._numbers(columns, name, widest(parts)):
             if number is not None and number in ledger.frames:
-                return ledger.frames[number][0]
+                # Two copies from one episode share frames, but no step.
+                step = ledger.steps.get(number)
+                return step.episode if step else ledger.frames[number][0]
         return None
 
     def _numbers(self, columns: Columns, name: str, part: Part) -> list[int | None]:

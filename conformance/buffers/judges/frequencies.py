@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -50,6 +49,8 @@ class Frequencies:
             self._judge_strata(cells[: len(self._steps)])
         else:
             fair = self._judge_independence("SAMPLE-independent", cells, fair) and fair
+            if fair and self._places.shape[1] == 2:
+                self._judge_pairs()
         share = relabelled_share(self._ledger, self._places.shape[1])
         if fair and share is not None and self._goals.min() >= 0:
             if len(self._steps) <= _MAX_CELLS:
@@ -115,6 +116,15 @@ class Frequencies:
         self._evidence.met(symptom, cells)
         return True
 
+    def _judge_pairs(self) -> None:
+        """In a roomy buffer no one step repeats often enough to be missed, but all together do."""
+        batches, seen = len(self._places), int((self._places[:, 0] == self._places[:, 1]).sum())
+        chance = sum(each**2 for each in self._chances.values())
+        if is_surprising(seen, batches, chance):
+            message = "Batches of 2 hold one step twice at the wrong rate."
+            allowed = f"about {batches * chance:.0f} such batches in {batches}"
+            self._evidence.fail("SAMPLE-independent", None, message, allowed, seen)
+
     def _judge_strata(self, cells: list[_Cell]) -> None:
         n = self._places.shape[1]
         for cell in cells if len(self._steps) <= _MAX_CELLS else ():
@@ -169,42 +179,3 @@ class Frequencies:
         if ledger.profile.relabelling == "row" and share:
             cells = [overall, *(joint if ledger.profile.draws == "independent" else [])]
             self._judge_independence("HER-independent", cells, fair)
-
-
-def judge_env_independence(evidence: Evidence, batch: Sequence[Outcome]) -> None:
-    """The k-th row of one env must not tell which row of another comes k-th."""
-    ledger = evidence.ledger
-    if ledger.profile.draws == "stratified":
-        evidence.excuse("draws are stratified", "SAMPLE-independent-envs")
-        return
-    chances = ledger.chances()
-    draws: dict[int, list[FedStep]] = {}
-    for step, _ in batch:
-        draws.setdefault(step.episode.env, []).append(step)
-    for (one, first), (other, second) in combinations(sorted(draws.items())[:4], 2):
-        ours, theirs = ([s for s in chances if s.episode.env == env] for env in (one, other))
-        if _looks_sorted(first) or _looks_sorted(second):
-            evidence.excuse("its batches are sorted", "SAMPLE-independent-envs")
-            continue
-        if not {*first, *second} <= chances.keys():
-            continue
-        place = {step: index for steps in (ours, theirs) for index, step in enumerate(steps)}
-        # From the rows' own frequencies, so that wrong chances do not count here too.
-        pairs = list(zip(first, second, strict=False))
-        size = max(len(ours), len(theirs))
-        left, right = (
-            np.bincount([place[s] for s in side], minlength=size)
-            for side in zip(*pairs, strict=True)
-        )
-        chance = float(left @ right) / len(pairs) ** 2
-        same = sum(place[a] == place[b] for a, b in pairs)
-        if is_surprising(same, len(pairs), chance):
-            message = f"In one batch, envs {one} and {other} draw the same time offsets."
-            allowed = f"about {chance * len(pairs):.0f} matches in {len(pairs)} pairs of rows"
-            evidence.fail("SAMPLE-independent-envs", None, message, allowed, same)
-        evidence.met("SAMPLE-independent-envs")
-
-
-def _looks_sorted(steps: Sequence[FedStep]) -> bool:
-    """A backend may sort its batch, and then the rows' order says nothing about the draws."""
-    return sum(a is not b for a, b in pairwise(steps)) < 2 * len(set(steps))

@@ -37,8 +37,9 @@ class Row:
         return self.value(name, part).tobytes()
 
     def stack(self, name: str, part: Part) -> list[bytes]:
-        """The bytes of each frame of a stacked part."""
-        return [frame.tobytes() for frame in self.columns[name, *part.path][self.index]]
+        """The bytes of each frame of a stacked part. Padding by a mask leaves -0.0, which is 0."""
+        frames = self.columns[name, *part.path][self.index]
+        return [frame.tobytes() if frame.any() else bytes(frame.nbytes) for frame in frames]
 
 
 def _witnesses(codebook: Codebook) -> list[tuple[str, Part]]:

@@ -1,6 +1,8 @@
 """The row's learning target: its reward, next observation, flags and discount."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.goals import judge_next_goal
@@ -8,6 +10,7 @@ from replayspec.conformance.buffers.judges.row import Row
 from replayspec.conformance.buffers.judges.stacks import judge_next_stack
 from replayspec.conformance.buffers.records import FedStep
 from replayspec.conformance.buffers.values import Task
+from replayspec.spec.tree import Array
 
 # Allows for a backend that sums and raises to powers in float32.
 _TOLERANCE = 1e-5
@@ -27,11 +30,11 @@ class Window:
 
     def judge(self, *, stacks: bool) -> None:
         """Judge the row. Stacked parts are left out unless `stacks` holds."""
-        step, goal = self.step, self.goal
+        step = self.step
         length = min(self.evidence.ledger.config.n_step, step.steps_left)
-        success = self.ends_at_goal and goal is not None and step.t < goal <= step.t + length
-        if success and goal is not None:
-            length = goal - step.t
+        successes = self._ask(Task.success, length) if self.ends_at_goal else []
+        if success := any(successes):
+            length = successes.index(True) + 1
         last = step.episode.steps[step.t + length - 1]
         if not self._judge_next_obs(last, stacks, success):
             return
@@ -81,26 +84,28 @@ class Window:
         evidence.fail(symptom, step, f"Step {step} has the wrong next_obs.", allowed, actual)
         return True
 
-    def _rewards(self, length: int, goal: bytes | None) -> list[float]:
+    def _rewards(self, length: int, recomputed: bool) -> list[float]:
         codebook, frames, t = self.evidence.ledger.codebook, self.step.episode.frames, self.step.t
-        if goal is None or codebook.goals is None:
+        if not recomputed:
             return [codebook.reward(number) for number in frames[t : t + length]]
-        part = codebook.goals[0]
+        return self._ask(Task.reward, length)
+
+    def _ask(self, function: Callable[[Task, Any, Any], Array], length: int) -> list[Any]:
+        """What a goal function says of each step in the window, for the goal in the row."""
+        if not (goals := self.evidence.ledger.codebook.goals):
+            return []
+        frames, t, part = self.step.episode.frames, self.step.t, goals[0]
+        goal = self.row.data("obs", goals[1])
         achieved = part.array(b"".join(map(part.spell, frames[t + 1 : t + 1 + length])))
         task = Task(len(part.field.shape))
-        rewards: list[float] = task.reward(achieved, part.array(goal * length)).tolist()
-        return rewards
+        return list(function(task, achieved, part.array(goal * length)).tolist())
 
-    def _sum(self, length: int, goal: bytes | None) -> float:
-        gamma = self.evidence.ledger.config.gamma
-        return float(sum(gamma**i * reward for i, reward in enumerate(self._rewards(length, goal))))
-
-    def _goal_in_row(self) -> bytes | None:
-        goals = self.evidence.ledger.codebook.goals
-        return self.row.data("obs", goals[1]) if goals else None
+    def _sum(self, length: int, *, recomputed: bool) -> float:
+        gamma, rewards = self.evidence.ledger.config.gamma, self._rewards(length, recomputed)
+        return float(sum(gamma**i * reward for i, reward in enumerate(rewards)))
 
     def _allowed_reward(self, length: int) -> float:
-        return self._sum(length, None if self.goal is None else self._goal_in_row())
+        return self._sum(length, recomputed=self.goal is not None)
 
     def _has_reward(self, length: int) -> bool:
         exact = not self._several and self.goal is None
@@ -118,7 +123,7 @@ class Window:
         allowed = self._allowed_reward(length)
         if self.goal is not None:
             symptom = "HER-reward"
-        elif hindsight and _close(actual, self._sum(length, self._goal_in_row()), 10 * length):
+        elif hindsight and _close(actual, self._sum(length, recomputed=True), 10 * length):
             symptom = "HER-originals"
         elif self._several:
             symptom = "NSTEP-reward"
