@@ -46,6 +46,10 @@ class ZeroPriorityLooksLikeAnEmptySlot(Ring):
         if self.tree.get(slot):
             super().set_priority(slot, priority)
 
+    def weights(self, slots, beta):
+        with np.errstate(invalid="ignore"):  # Every mass may be 0.
+            return super().weights(slots, beta)
+
 
 @fault("EPISODE-cut", "cut", "episode_ids")
 class CutsOnlyWhereTheFrameChanges(Ring):
