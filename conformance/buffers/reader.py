@@ -18,7 +18,7 @@ from replayspec.conformance.buffers.judges.sequences import SequenceJudge
 
 # Few sizes, since some backends compile for each.
 _TINY, _PAIR, _SMALL, _SEQUENCES, _BATCH, _HUGE = 1, 2, 4, 16, 64, 512
-_LOOKUPS = 8
+_LOOKUPS, _SCRIBBLED_SINGLES = 8, 12
 # Enough to tell draws without replacement, of which each batch would hold every step once.
 _WHOLE_BUFFER_BATCHES = 128
 # Where a whole episode shares a goal, each batch shows only one.
@@ -51,14 +51,20 @@ class Reader:
         if call.n:
             draw(call.n, watch=True, scale=False)
         elif self._sweep(draw, _BATCH, "SAMPLE-every-step"):
-            draw(_TINY, watch=True)
+            self._draw_singly(draw)
             draw(_SMALL, watch=True)
 
     def sequences(self, call: Sequences) -> None:
         """Sequences, until every likely step has been at position `burn_in`."""
         with self._sequences(call) as draw:
             if self._ledger.chances() and self._sweep(draw, _SEQUENCES, "SEQUENCE-start"):
-                draw(_TINY, watch=True)
+                self._draw_singly(draw)
+
+    def _draw_singly(self, draw: Draw) -> None:
+        """One row may be a view of the storage. If it is overwritten, that shows when it recurs."""
+        for _ in range(_SCRIBBLED_SINGLES if self._history.scribble == "results" else 1):
+            if draw(_TINY, watch=True) is None:
+                return
 
     def measure(self, call: Measure) -> None:
         """Test the frequencies in large batches, and in small ones, where dependence shows."""
