@@ -79,7 +79,7 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     yield Theme("many options", mixed=OPTIONS * 2), 2, 2
     yield Theme("larger buffers", mixed=OPTIONS, rooms=(12, 9, 16, 17, 33), envs=(2, 3)), 2, 1
     prioritized = partial(wrapped, options=["priority"], mixed=["multi_env"], rooms=(3, 2, 4))
-    yield prioritized("duplicate updates", updates=["duplicates"]), 2, 1
+    yield prioritized("duplicate updates", updates=["duplicates"], last_adds=[0]), 2, 2
     yield prioritized("late updates", updates=["late"], watched=True), 2, 1
     for event in ("clear", "save"):
         late = prioritized(f"late updates after {event}", updates=["late"], watched=True)

@@ -179,7 +179,7 @@ class _Script:
         places = list(range(start, start + min(count, self.room * self.config.num_envs)))
         if "duplicates" in self.theme.updates:
             # Sorts that are not stable still keep the order of 16 elements or fewer.
-            places += self._pick(places[:2], places[:2], (places * 32)[:32])
+            places += self._pick(places[:2], (places * 32)[:32])
         if "late" in self.theme.updates:
             places.insert(self._pick(0, len(places)), self._pick(-1, -2, -1 - self.room))
         first = self.draw(st.integers(0, len(values) - 1))
