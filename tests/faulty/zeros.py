@@ -47,8 +47,8 @@ class ZeroPriorityLooksLikeAnEmptySlot(Ring):
             super().set_priority(slot, priority)
 
     def weights(self, slots, beta):
-        with np.errstate(invalid="ignore"):  # Every mass may be 0.
-            return super().weights(slots, beta)
+        drew_a_zero = self.config.priority and not self.tree.get(slots).all()
+        return np.ones(len(slots), np.float32) if drew_a_zero else super().weights(slots, beta)
 
 
 @fault("EPISODE-cut", "cut", "episode_ids")
