@@ -81,6 +81,8 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     prioritized = partial(wrapped, options=["priority"], mixed=["multi_env"], rooms=(3, 2, 4))
     yield prioritized("duplicate updates", updates=["duplicates"], last_adds=[0]), 2, 2
     yield prioritized("late updates", updates=["late"], watched=True), 2, 1
+    lapped = prioritized("updates two laps late", updates=["late"], watched=True, fill="lapped")
+    yield replace(lapped, mixed=(), last_adds=[0]), 2, 0.5
     for event in ("clear", "save"):
         late = prioritized(f"late updates after {event}", updates=["late"], watched=True)
         yield replace(late, events=[event], late_events=True), 3, 0.6

@@ -122,6 +122,7 @@ class _Script:
             "few": (1, 2, 1),
             "filling": (room - 1, room - 1, room),
             "wrapped": (room + 2, room + 1, 2 * room + 1, 2 * room - 1 + 2 * (room < 2), 2 * room),
+            "lapped": (2 * room + 1, 2 * room + 2, 3 * room + 1),
             "any": (room + 1, room, 2 * room, room + 2, 2 * room + 1, room - 1, 3 * room + 2, 0, 0),
         }
         count = self._pick(*counts[self.theme.fill]) or self._place(3 * room) + 1
@@ -174,14 +175,16 @@ class _Script:
     def _prioritize(self, counts: Sequence[int] = (2, 3, 1, 12)) -> calls.Prioritize:
         close = self.theme.measure and not self.theme.edges  # Few draws need wide differences.
         values = self._pick(*_CLOSE_PRIORITIES) if close else _PRIORITIES
-        counts = (12,) if self.theme.edges else counts
+        # Beside a huge priority, an ordinary one would never be drawn.
+        counts = (12,) if self.theme.edges or "huge" in self.theme.updates else counts
         start, count = self.draw(st.integers(0, 11)), self._pick(*counts)
         places = list(range(start, start + min(count, self.room * self.config.num_envs)))
         if "duplicates" in self.theme.updates:
             # Sorts that are not stable still keep the order of 16 elements or fewer.
             places += self._pick(places[:2], (places * 32)[:32])
         if "late" in self.theme.updates:
-            places.insert(self._pick(0, len(places)), self._pick(-1, -2, -1 - self.room))
+            late = -1 - self.room if self.theme.fill == "lapped" else self._pick(-1, -2)
+            places.insert(self._pick(0, len(places)), late)
         first = self.draw(st.integers(0, len(values) - 1))
         step = self._pick(1, 3)
         chosen = [values[(first + step * i + i // 4) % len(values)] for i in range(len(places))]

@@ -25,7 +25,7 @@ class Theme:
     rooms: Sequence[int] = (3, 4, 2, 5, 4, 6, 3, 1, 7, 8, 5)
     """How many steps each env can hold."""
     envs: Sequence[int] = (2, 2, 3, 2, 4)
-    fill: Literal["any", "few", "filling", "wrapped"] = "any"
+    fill: Literal["any", "few", "filling", "wrapped", "lapped"] = "any"
     reads: Sequence[int] = (1, 0, 2, 1)
     """How many reads come between the writes."""
     interleaved: bool = False

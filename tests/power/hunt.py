@@ -140,6 +140,7 @@ _WORDS = {
     "ByPrefix": "varied",
     "GoalsDtype": "varied",
     "Unstable": "duplicate",
+    "OneBit": "laps",
     "Capped": "huge",
     "TheIdsThatItGave": "twice",
     "ZeroPriority": "epsilon",
