@@ -235,8 +235,10 @@ class _Script:
             if "falling" in theme.updates:
                 yield from (calls.Sample(), update.mapped(lambda value: 3 + 2 * abs(value)))
             yield calls.Sample()
-            any_time = self.scope.profile.under(self.config).priority_updates == "any_time"
-            if "rising" in theme.updates and any_time:
+            if (
+                "rising" in theme.updates
+                and self.scope.profile.under(self.config).priority_updates == "any_time"
+            ):
                 # Nothing is drawn in between: the spec leaves weights beside a chance of 0 open.
                 yield update.mapped(lambda value: 0.0)
             yield update
