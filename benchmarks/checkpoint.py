@@ -20,7 +20,7 @@ import numpy as np
 import typer
 
 from replayspec.fast.buffer import Buffer
-from replayspec.refimpl.memory import step_bytes
+from replayspec.runtime.memory import step_bytes
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.tree import Array
 

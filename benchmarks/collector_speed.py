@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from replayspec.fast.buffer import Buffer
-from replayspec.refimpl.collector import Collector
+from replayspec.refimpl.collect.collector import Collector
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.tree import Array
 

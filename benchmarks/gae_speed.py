@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from replayspec.refimpl.advantages import gae
+from replayspec.refimpl.padding.gae import gae
 from replayspec.spec.tree import Array
 
 SIZES = [2048, 1_000_000]

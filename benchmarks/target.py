@@ -17,7 +17,7 @@ from replayspec.benchmarks.resident import memory_kept
 from replayspec.benchmarks.tape import Tape
 from replayspec.benchmarks.timing import seconds_per_call
 from replayspec.benchmarks.workloads import SEQUENCE_LENGTH, WORKLOADS, Workload
-from replayspec.conformance.guard import describe
+from replayspec.conformance.kit.guard import describe
 from replayspec.conformance.targets import load_target, profile_of
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import ConfigError, Unsupported

@@ -5,15 +5,15 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from replayspec.conformance.engine import Engine, Progress
-from replayspec.conformance.findings import replay_seeds
-from replayspec.conformance.known import KnownFailure, KnownFailures
-from replayspec.conformance.report import Report
-from replayspec.conformance.results import Summary
-from replayspec.conformance.runners import open_runner
-from replayspec.conformance.subject import Scope
+from replayspec.conformance.engine.known import KnownFailure, KnownFailures
+from replayspec.conformance.engine.run import Engine, Progress
+from replayspec.conformance.engine.shrink import replay_seeds
+from replayspec.conformance.engine.statuses import Summary
+from replayspec.conformance.kit.subject import Scope
+from replayspec.conformance.report.record import Report
 from replayspec.conformance.subjects import SUBJECTS, subject_of
 from replayspec.conformance.targets import versions
+from replayspec.conformance.workers.pool import open_runner
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import AdapterError, ConfigError, suggestion
 from replayspec.spec.features import FEATURES

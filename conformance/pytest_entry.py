@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 from replayspec.conformance.api import check, rules_to_check
-from replayspec.conformance.report import Report
-from replayspec.conformance.views.failure import failure_text, now_passing_text
+from replayspec.conformance.report.failure import failure_text, now_passing_text
+from replayspec.conformance.report.record import Report
 from replayspec.spec.errors import ReplayError, needs_extra
 from replayspec.spec.protocol import Factory
 from replayspec.spec.rules.rule import Effort

@@ -2,8 +2,8 @@
 
 from replayspec.conformance.buffers.subject import BufferSubject
 from replayspec.conformance.collect.subject import CollectSubject
+from replayspec.conformance.kit.subject import Subject
 from replayspec.conformance.padding.subject import PaddingSubject
-from replayspec.conformance.subject import Subject
 from replayspec.spec.rules.rule import Rule
 
 SUBJECTS: dict[str, Subject] = {

@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 
-from replayspec.conformance.guard import describe
+from replayspec.conformance.kit.guard import describe
 from replayspec.spec.errors import AdapterError, MissingExtraError, suggestion
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory

@@ -12,15 +12,15 @@ from replayspec.fast.gathering import FIRST_LEAF, NO_LIMITS, WEIGHT, Limits, gat
 from replayspec.fast.hindsight import gather_relabelled
 from replayspec.fast.staging import UNRECOGNISED
 from replayspec.fast.store import reserve_slots
-from replayspec.refimpl.base import BaseBuffer
-from replayspec.refimpl.refusals import (
+from replayspec.runtime import validation
+from replayspec.runtime.base import BaseBuffer
+from replayspec.runtime.refusals import (
     gap_error,
     never_issued_error,
     no_chance_error,
     no_episode_error,
     no_step_error,
 )
-from replayspec.spec import validation
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode

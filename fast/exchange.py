@@ -8,12 +8,12 @@ from replayspec.fast import reading, writing
 from replayspec.fast.columns import StepColumns, contiguous
 from replayspec.fast.restoring import TreeLoader
 from replayspec.fast.store import NO_SLOT, bytes_needed, new_store, reserve_slots, with_slots
-from replayspec.refimpl.base import BaseBuffer
-from replayspec.refimpl.progress import OnProgress
-from replayspec.spec.checkpoint.reader import Checkpoint
+from replayspec.runtime.base import BaseBuffer
+from replayspec.runtime.checkpoint.reader import Checkpoint
+from replayspec.runtime.exchange import EnvState, SamplerState, Span
+from replayspec.runtime.progress import OnProgress
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
-from replayspec.spec.exchange import EnvState, SamplerState, Span
 from replayspec.spec.tree import Array, Tree, leaves
 
 _NO_MASSES = np.zeros(0)

@@ -11,7 +11,7 @@ from replayspec.fast.gathering import FIRST_LEAF, Columns, gather
 from replayspec.fast.memory import copy, prefetch
 from replayspec.fast.objects import Vector, bytes_of, item
 from replayspec.fast.store import STRATEGIES, Flags, Integers, Singles, Store, record
-from replayspec.refimpl.goals import GoalFunctions
+from replayspec.runtime.goals import GoalFunctions
 from replayspec.spec.errors import InputError
 from replayspec.spec.fields import Field
 from replayspec.spec.tree import Array

@@ -15,7 +15,7 @@ from replayspec.fast.staging import (
     load_number,
 )
 from replayspec.fast.store import Store
-from replayspec.spec.validation import MAX_PRIORITY
+from replayspec.runtime.validation import MAX_PRIORITY
 
 UPDATED = -2
 _EVICTED, _UNKNOWN = -1, -2

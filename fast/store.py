@@ -19,10 +19,10 @@ from numba.np.numpy_support import from_dtype
 
 from replayspec.fast.memory import CACHE_LINE
 from replayspec.fast.objects import BYTES, Constants, Vector, code_of, types
+from replayspec.runtime.validation import FLAG, REWARD
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.fields import Field
 from replayspec.spec.tree import Array, leaves
-from replayspec.spec.validation import FLAG, REWARD
 
 SLOT_AT, REWARD_AT, TERMINATED_AT, TRUNCATED_AT = 0, 4, 8, 9
 """Where a row's fixed parts start."""

@@ -17,10 +17,10 @@ from pathlib import Path
 from unittest import mock
 
 from replayspec.conformance import api
-from replayspec.conformance.known import KnownFailures
-from replayspec.conformance.report import Report
-from replayspec.conformance.runners import open_runner
+from replayspec.conformance.engine.known import KnownFailures
+from replayspec.conformance.report.record import Report
 from replayspec.conformance.targets import TARGETS
+from replayspec.conformance.workers.pool import open_runner
 
 HERE = Path(__file__).resolve().parent
 SCRIPT_SECONDS = 120

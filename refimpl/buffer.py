@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.refimpl.base import BaseBuffer
-from replayspec.refimpl.hindsight import relabel
-from replayspec.refimpl.memory import step_bytes
-from replayspec.refimpl.padding import spread
-from replayspec.refimpl.priorities import Priorities
-from replayspec.refimpl.refusals import (
+from replayspec.refimpl.buffers.hindsight import relabel
+from replayspec.refimpl.buffers.priorities import Priorities
+from replayspec.refimpl.buffers.rows import batch_of, span_from, window_from
+from replayspec.refimpl.buffers.storage import Lane, Step, StoredEpisode, stack_times
+from replayspec.refimpl.padding.padding import spread
+from replayspec.runtime import validation
+from replayspec.runtime.base import BaseBuffer
+from replayspec.runtime.exchange import EnvState, SamplerState, Span
+from replayspec.runtime.memory import step_bytes
+from replayspec.runtime.refusals import (
     gap_error,
     never_issued_error,
     no_episode_error,
     no_step_error,
 )
-from replayspec.refimpl.rows import batch_of, span_from, window_from
-from replayspec.refimpl.storage import Lane, Step, StoredEpisode, stack_times
-from replayspec.spec import validation
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
-from replayspec.spec.exchange import EnvState, SamplerState, Span
 from replayspec.spec.tree import Array, Tree, leaves, map_tree, same_bytes
 
 

@@ -2,9 +2,10 @@
 
 from typing import ClassVar
 
-from replayspec.refimpl import advantages, bootstrap, padding
 from replayspec.refimpl.buffer import ReferenceBuffer
-from replayspec.refimpl.collector import Collector
+from replayspec.refimpl.collect.collector import Collector
+from replayspec.refimpl.padding import bootstrap, padding
+from replayspec.refimpl.padding import gae as advantages
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.features import COLLECT_FEATURES, FEATURES, PADDING_FEATURES
 from replayspec.spec.profile import Profile

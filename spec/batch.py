@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from replayspec.runtime.validation import checked_count
 from replayspec.spec.errors import InputError
 from replayspec.spec.tree import Array, Tree, leaves, map_tree, take
-from replayspec.spec.validation import checked_count
 
 
 class Batch:

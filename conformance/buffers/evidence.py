@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from replayspec.conformance.buffers.blame import FOLLOWS_FROM, blame, completion_rules, rules_under
-from replayspec.conformance.buffers.ledger import Ledger
-from replayspec.conformance.buffers.picture import picture
-from replayspec.conformance.buffers.records import FedStep
-from replayspec.conformance.guard import Guard
-from replayspec.conformance.subject import Verdict, Violation
+from replayspec.conformance.buffers.explain.picture import picture
+from replayspec.conformance.buffers.model.ledger import Ledger
+from replayspec.conformance.buffers.model.records import FedStep
+from replayspec.conformance.kit.guard import Guard
+from replayspec.conformance.kit.subject import Verdict, Violation
 from replayspec.spec.profile import options_of
 
 

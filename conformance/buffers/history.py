@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 import pydantic
 from pydantic import NonNegativeInt, PositiveInt, model_serializer, model_validator
 
-from replayspec.conformance.subject import Case, Scope
+from replayspec.conformance.kit.subject import Case, Scope
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.model import Model
 from replayspec.spec.profile import OPTIONS, options_of
@@ -196,7 +196,9 @@ class History(Case):
 
     def simpler(self, scope: Scope) -> Iterator[Any]:
         """Strictly simpler histories, the boldest first."""
-        from replayspec.conformance.buffers.simplify import simpler  # It builds on this module.
+        from replayspec.conformance.buffers.generate.simplify import (
+            simpler,  # It builds on this module.
+        )
 
         return simpler(self, scope)
 

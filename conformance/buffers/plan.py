@@ -6,11 +6,11 @@ from functools import partial
 from itertools import combinations, product
 from typing import TYPE_CHECKING, Any
 
+from replayspec.conformance.buffers.generate.variety import variety
 from replayspec.conformance.buffers.history import Churn, History
-from replayspec.conformance.buffers.statistics import DRAWS
+from replayspec.conformance.buffers.judges.statistics import DRAWS
 from replayspec.conformance.buffers.theme import Theme
-from replayspec.conformance.buffers.variety import variety
-from replayspec.conformance.subject import Campaign, Scope
+from replayspec.conformance.kit.subject import Campaign, Scope
 from replayspec.spec.profile import OPTIONS, options_of
 
 if TYPE_CHECKING:
@@ -240,7 +240,9 @@ def _campaign(scope: Scope, theme: Theme, wave: int, count: int) -> Campaign:
 
 
 def _strategy(name: str, *arguments: Any) -> "SearchStrategy[History]":
-    from replayspec.conformance.buffers import strategies  # Only workers pay for Hypothesis.
+    from replayspec.conformance.buffers.generate import (
+        strategies,  # Only workers pay for Hypothesis.
+    )
 
     strategy: SearchStrategy[History] = getattr(strategies, name)(*arguments)
     return strategy

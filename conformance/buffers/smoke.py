@@ -5,16 +5,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from replayspec.conformance.buffers.driver import Stopped
 from replayspec.conformance.buffers.evidence import Docket
+from replayspec.conformance.buffers.generate.layouts import (
+    ACTIONS,
+    GOALS,
+    OBSERVATIONS,
+    goal_observation,
+)
 from replayspec.conformance.buffers.history import Add, History, Sample
-from replayspec.conformance.buffers.layouts import ACTIONS, GOALS, OBSERVATIONS, goal_observation
-from replayspec.conformance.buffers.ledger import LARGE
-from replayspec.conformance.buffers.player import Player
-from replayspec.conformance.buffers.values import Codebook, distinct_values, widest
-from replayspec.conformance.guard import CallFailed, Guard
-from replayspec.conformance.returned import Malformed
-from replayspec.conformance.subject import Scope
+from replayspec.conformance.buffers.model.ledger import LARGE
+from replayspec.conformance.buffers.model.values import Codebook, distinct_values, widest
+from replayspec.conformance.buffers.play.driver import Stopped
+from replayspec.conformance.buffers.play.player import Player
+from replayspec.conformance.kit.arrays import Malformed
+from replayspec.conformance.kit.guard import CallFailed, Guard
+from replayspec.conformance.kit.subject import Scope
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import AdapterError, ConfigError, Unsupported
 from replayspec.spec.profile import OPTIONS, Profile, options_of

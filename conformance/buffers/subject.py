@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from replayspec.conformance.buffers.driver import Stopped
 from replayspec.conformance.buffers.evidence import Docket
+from replayspec.conformance.buffers.explain.narration import narrate
 from replayspec.conformance.buffers.history import History
-from replayspec.conformance.buffers.narration import narrate
 from replayspec.conformance.buffers.plan import campaigns
-from replayspec.conformance.buffers.player import Player
+from replayspec.conformance.buffers.play.driver import Stopped
+from replayspec.conformance.buffers.play.player import Player
 from replayspec.conformance.buffers.smoke import smoke
-from replayspec.conformance.guard import Guard
-from replayspec.conformance.subject import Campaign, Scope, Subject, Verdict
+from replayspec.conformance.kit.guard import Guard
+from replayspec.conformance.kit.subject import Campaign, Scope, Subject, Verdict
 from replayspec.spec.errors import AdapterError, Unsupported
 from replayspec.spec.features import BUFFER_FEATURES
 from replayspec.spec.profile import Profile

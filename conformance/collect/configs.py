@@ -9,9 +9,9 @@ from gymnasium import spaces
 
 from replayspec.conformance.collect.session import Session, Space
 from replayspec.conformance.collect.world import vectorized
-from replayspec.conformance.guard import CallFailed
-from replayspec.conformance.judgement import Judgement
-from replayspec.conformance.returned import Malformed
+from replayspec.conformance.kit.arrays import Malformed
+from replayspec.conformance.kit.guard import CallFailed
+from replayspec.conformance.kit.judgement import Judgement
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.protocol import Factory
 

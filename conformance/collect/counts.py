@@ -8,8 +8,8 @@ import numpy as np
 
 from replayspec.conformance.collect.session import Call
 from replayspec.conformance.collect.world import Place, World
-from replayspec.conformance.judgement import Judgement
-from replayspec.conformance.returned import column, lookup
+from replayspec.conformance.kit.arrays import column, lookup
+from replayspec.conformance.kit.judgement import Judgement
 
 
 class Finished(NamedTuple):

@@ -5,8 +5,8 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any, get_args
 
 from replayspec.conformance.collect.session import SWITCHES, Call, Mode, Session, Space
-from replayspec.conformance.outline import ENDS, Outline
-from replayspec.conformance.subject import Campaign, Scope
+from replayspec.conformance.kit.outline import ENDS, Outline
+from replayspec.conformance.kit.subject import Campaign, Scope
 from replayspec.spec.profile import Profile
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from replayspec.conformance.collect.recorder import Policy, Recorder
 from replayspec.conformance.collect.rows import RowJudge
 from replayspec.conformance.collect.session import Call, Session
 from replayspec.conformance.collect.world import NOISE, World
-from replayspec.conformance.guard import CallFailed
-from replayspec.conformance.judgement import Judgement
-from replayspec.conformance.returned import column
+from replayspec.conformance.kit.arrays import column
+from replayspec.conformance.kit.guard import CallFailed
+from replayspec.conformance.kit.judgement import Judgement
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
 

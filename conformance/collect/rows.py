@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from replayspec.conformance.collect.recorder import Policy, Row
 from replayspec.conformance.collect.session import Call
 from replayspec.conformance.collect.world import NOISE, Place, Step, World
-from replayspec.conformance.judgement import Judgement
-from replayspec.conformance.returned import equal
+from replayspec.conformance.kit.arrays import equal
+from replayspec.conformance.kit.judgement import Judgement
 from replayspec.spec.tree import Tree
 
 _FEWEST_DRAWS, _MOST_DRAWS = 5, 100

@@ -6,9 +6,9 @@ from functools import partial
 
 from replayspec.conformance.collect.plan import campaigns
 from replayspec.conformance.collect.session import Call, Session
-from replayspec.conformance.guard import Guard
-from replayspec.conformance.judgement import Judgement, require_completion, require_functions
-from replayspec.conformance.subject import Campaign, Scope, Subject, Verdict
+from replayspec.conformance.kit.guard import Guard
+from replayspec.conformance.kit.judgement import Judgement, require_completion, require_functions
+from replayspec.conformance.kit.subject import Campaign, Scope, Subject, Verdict
 from replayspec.spec.errors import MissingExtraError, needs_extra
 from replayspec.spec.features import COLLECT_FEATURES
 from replayspec.spec.profile import Profile

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from replayspec.conformance.outline import Outline
+from replayspec.conformance.kit.arrays import numbers
+from replayspec.conformance.kit.outline import Outline
 from replayspec.conformance.padding.calling import Caller, pair
 from replayspec.conformance.padding.case import PaddingCase
-from replayspec.conformance.returned import numbers
 from replayspec.spec.tree import Array
 
 _TOLERANCE = 1e-4

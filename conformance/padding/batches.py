@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.conformance.judgement import Judgement
+from replayspec.conformance.kit.arrays import Malformed, column, lookup, read_like
+from replayspec.conformance.kit.judgement import Judgement
 from replayspec.conformance.padding.calling import ARRAYS, FLAGS, Caller, parts, read_episodes
 from replayspec.conformance.padding.case import PaddingCase
-from replayspec.conformance.returned import Malformed, column, lookup, read_like
 from replayspec.spec.episode import Episode
 from replayspec.spec.tree import Array, Tree, concatenate, leaves, map_tree, take
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from replayspec.conformance.judgement import Judgement
+from replayspec.conformance.kit.arrays import equal, numbers
+from replayspec.conformance.kit.judgement import Judgement
 from replayspec.conformance.padding.calling import ARRAYS, FLAGS, Caller, pair, parts, read_episodes
 from replayspec.conformance.padding.case import PaddingCase
-from replayspec.conformance.returned import equal, numbers
 from replayspec.spec.episode import Episode
 from replayspec.spec.tree import Tree, concatenate, leaves, map_tree, take
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.conformance.judgement import Judgement
-from replayspec.conformance.returned import Malformed, equal, lookup, read_like
+from replayspec.conformance.kit.arrays import Malformed, equal, lookup, read_like
+from replayspec.conformance.kit.judgement import Judgement
 from replayspec.spec.episode import Episode
 from replayspec.spec.protocol import Factory
 from replayspec.spec.tree import Tree, leaves, map_tree

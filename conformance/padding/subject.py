@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
-from replayspec.conformance.guard import Guard
-from replayspec.conformance.judgement import (
+from replayspec.conformance.kit.guard import Guard
+from replayspec.conformance.kit.judgement import (
     Judgement,
     require_completion,
     require_functions,
 )
-from replayspec.conformance.outline import ENDS, Outline
+from replayspec.conformance.kit.outline import ENDS, Outline
+from replayspec.conformance.kit.subject import Campaign, Scope, Subject, Verdict
 from replayspec.conformance.padding.advantages import judge_gae
 from replayspec.conformance.padding.batches import judge_padding
 from replayspec.conformance.padding.bootstrap import judge_bootstrap, judge_drop
 from replayspec.conformance.padding.calling import Caller
 from replayspec.conformance.padding.case import Function, PaddingCase
-from replayspec.conformance.subject import Campaign, Scope, Subject, Verdict
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
 

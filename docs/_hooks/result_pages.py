@@ -8,10 +8,10 @@ from pathlib import Path
 
 from markup import badge, code, fenced, plain, styled, table
 
-from replayspec.conformance.report import Counterexample, Report
+from replayspec.conformance.report.comparison import comparison_markdown
+from replayspec.conformance.report.failure import paragraphs
+from replayspec.conformance.report.record import Counterexample, Report
 from replayspec.conformance.targets import TARGETS
-from replayspec.conformance.views.comparison import comparison_markdown
-from replayspec.conformance.views.failure import paragraphs
 from replayspec.spec.rules.registry import GROUPS, RULES
 
 PEERS = Path(__file__).resolve().parents[2] / "peers"

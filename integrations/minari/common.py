@@ -6,7 +6,7 @@ from typing import Any
 from minari.dataset.minari_dataset import parse_dataset_id
 from minari.storage import get_dataset_path
 
-from replayspec.refimpl.base import BaseBuffer
+from replayspec.runtime.base import BaseBuffer
 from replayspec.spec.errors import InputError
 
 OURS = "replayspec"

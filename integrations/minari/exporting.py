@@ -12,14 +12,14 @@ import numpy as np
 from minari.data_collector import EpisodeBuffer
 
 from replayspec.integrations.minari.common import OURS, check_buffer, folder_of, frames_file
-from replayspec.refimpl.base import BaseBuffer
+from replayspec.runtime.base import BaseBuffer
+from replayspec.runtime.validation import checked_ids
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import InputError, UnknownIdError
 from replayspec.spec.fields import Layout
 from replayspec.spec.spaces import describe, layout_of, to_space
 from replayspec.spec.tree import leaves, map_tree
-from replayspec.spec.validation import checked_ids
 
 
 def to_minari(

@@ -10,15 +10,15 @@ import minari
 import numpy as np
 
 from replayspec.integrations.minari.common import OURS, check_buffer, folder_of, frames_file
-from replayspec.refimpl.base import BaseBuffer
-from replayspec.refimpl.memory import step_bytes
+from replayspec.runtime.base import BaseBuffer
+from replayspec.runtime.memory import step_bytes
+from replayspec.runtime.validation import checked_episode
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import InputError
 from replayspec.spec.fields import Layout
 from replayspec.spec.spaces import layout_of
 from replayspec.spec.tree import Tree, leaves, take
-from replayspec.spec.validation import checked_episode
 
 _HELD_BYTES = 1 << 28
 """A dataset up to this size is read once and held. A larger one is read twice instead."""

@@ -13,9 +13,9 @@ from typing import Any, Literal
 import numpy as np
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
+from replayspec.runtime.validation import checked_count
 from replayspec.spec.errors import ConfigError
 from replayspec.spec.tree import Array, Tree, map_tree
-from replayspec.spec.validation import checked_count
 
 # SB3 says this of every custom class, before it builds the buffer. Of ours it is not true.
 warnings.filterwarnings("ignore", r"`n_steps=\d+` is ignored .*\(`SB3(Her)?Buffer`\)", UserWarning)

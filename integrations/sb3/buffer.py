@@ -21,7 +21,7 @@ from replayspec.integrations.sb3.algorithm import (
 from replayspec.integrations.sb3.options import StackOptions, readable, refuse_unknown
 from replayspec.integrations.sb3.stacks import FrameStacks
 from replayspec.integrations.sb3.wrappers import check_wrappers, find_stacks
-from replayspec.refimpl.progress import OnProgress
+from replayspec.runtime.progress import OnProgress
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import ConfigError, InputError

@@ -7,10 +7,10 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.her import GoalSelectionStrategy, HerReplayBuffer
 
 from replayspec.integrations.sb3.buffer import SB3Buffer
+from replayspec.runtime.validation import checked_count
 from replayspec.spec.batch import Batch
 from replayspec.spec.errors import ConfigError
 from replayspec.spec.tree import Array
-from replayspec.spec.validation import checked_count
 
 
 class EnvGoals:

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from replayspec.fast.buffer import Buffer
+from replayspec.runtime.validation import Steps, checked_envs, checked_steps
 from replayspec.spec.config import BufferConfig, StackConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import InputError
 from replayspec.spec.fields import Field
 from replayspec.spec.tree import Array, Tree, concatenate, leaves, map_tree, take
-from replayspec.spec.validation import Steps, checked_envs, checked_steps
 
 
 class FrameStacks:

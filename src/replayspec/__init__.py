@@ -8,17 +8,17 @@ if TYPE_CHECKING:
     from replayspec.conformance.api import check as check
     from replayspec.conformance.api import replay as replay
     from replayspec.conformance.pytest_entry import conformance_tests as conformance_tests
-    from replayspec.conformance.report import Report as Report
+    from replayspec.conformance.report.record import Report as Report
     from replayspec.fast.buffer import Buffer as Buffer
-    from replayspec.refimpl.advantages import gae as gae
-    from replayspec.refimpl.bootstrap import add_bootstrap_step as add_bootstrap_step
-    from replayspec.refimpl.bootstrap import drop_last_steps as drop_last_steps
-    from replayspec.refimpl.bootstrap import remove_bootstrap_step as remove_bootstrap_step
     from replayspec.refimpl.buffer import ReferenceBuffer as ReferenceBuffer
-    from replayspec.refimpl.collect_stats import CollectStats as CollectStats
-    from replayspec.refimpl.collector import Collector as Collector
-    from replayspec.refimpl.padding import pad_episodes as pad_episodes
-    from replayspec.refimpl.padding import unpad_episodes as unpad_episodes
+    from replayspec.refimpl.collect.collector import Collector as Collector
+    from replayspec.refimpl.collect.stats import CollectStats as CollectStats
+    from replayspec.refimpl.padding.bootstrap import add_bootstrap_step as add_bootstrap_step
+    from replayspec.refimpl.padding.bootstrap import drop_last_steps as drop_last_steps
+    from replayspec.refimpl.padding.bootstrap import remove_bootstrap_step as remove_bootstrap_step
+    from replayspec.refimpl.padding.gae import gae as gae
+    from replayspec.refimpl.padding.padding import pad_episodes as pad_episodes
+    from replayspec.refimpl.padding.padding import unpad_episodes as unpad_episodes
     from replayspec.spec.batch import Batch as Batch
     from replayspec.spec.config import BufferConfig as BufferConfig
     from replayspec.spec.episode import Episode as Episode
@@ -31,23 +31,23 @@ _HOMES = {
     "Batch": "spec.batch",
     "Buffer": "fast.buffer",
     "BufferConfig": "spec.config",
-    "CollectStats": "refimpl.collect_stats",
-    "Collector": "refimpl.collector",
+    "CollectStats": "refimpl.collect.stats",
+    "Collector": "refimpl.collect.collector",
     "Episode": "spec.episode",
     "Profile": "spec.profile",
     "ReferenceBuffer": "refimpl.buffer",
     "ReplayError": "spec.errors",
-    "Report": "conformance.report",
+    "Report": "conformance.report.record",
     "Unsupported": "spec.errors",
-    "add_bootstrap_step": "refimpl.bootstrap",
+    "add_bootstrap_step": "refimpl.padding.bootstrap",
     "check": "conformance.api",
     "conformance_tests": "conformance.pytest_entry",
-    "drop_last_steps": "refimpl.bootstrap",
-    "gae": "refimpl.advantages",
-    "pad_episodes": "refimpl.padding",
-    "remove_bootstrap_step": "refimpl.bootstrap",
+    "drop_last_steps": "refimpl.padding.bootstrap",
+    "gae": "refimpl.padding.gae",
+    "pad_episodes": "refimpl.padding.padding",
+    "remove_bootstrap_step": "refimpl.padding.bootstrap",
     "replay": "conformance.api",
-    "unpad_episodes": "refimpl.padding",
+    "unpad_episodes": "refimpl.padding.padding",
 }
 # Without numba, `import *` and `help` still work, and asking for Buffer says what to install.
 __all__ = [name for name in _HOMES if name != "Buffer" or find_spec("numba")]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from replayspec.refimpl import base
+from replayspec.runtime import base
 from replayspec.spec.errors import InputError
 from tests.buffers.support import PAIR, SCALAR, config, episode_of, outline, plain, refused, walk
 

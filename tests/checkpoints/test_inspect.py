@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from replayspec import ReferenceBuffer
 from replayspec.cli.app import app
-from replayspec.refimpl import base
-from replayspec.spec.checkpoint import writer
+from replayspec.runtime import base
+from replayspec.runtime.checkpoint import writer
 from tests.buffers.support import SCALAR, config, episode_of, walk
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from replayspec.refimpl import base
-from replayspec.spec.checkpoint import writer
+from replayspec.runtime import base
+from replayspec.runtime.checkpoint import writer
 from replayspec.spec.errors import ConfigError, InputError
 from tests.buffers.support import config, distance_reward, episode_of, plain, step, walk
 from tests.checkpoints.histories import CONFIGS, functions, play, stored_example

@@ -6,8 +6,8 @@ import os
 import pytest
 from markdown_it import MarkdownIt
 
-from replayspec.conformance.report import Report
-from replayspec.conformance.views.comparison import comparison_markdown
+from replayspec.conformance.report.comparison import comparison_markdown
+from replayspec.conformance.report.record import Report
 
 HOSTILE = "[red]a|b</td>*c* _d_ `e`\x1b[2J\n# f"
 

@@ -3,9 +3,9 @@
 import pytest
 
 from replayspec.conformance.collect.session import Session
-from replayspec.conformance.guard import Guard
-from replayspec.conformance.judgement import Judgement
-from replayspec.conformance.returned import plain
+from replayspec.conformance.kit.arrays import plain
+from replayspec.conformance.kit.guard import Guard
+from replayspec.conformance.kit.judgement import Judgement
 from replayspec.refimpl.target import Functions
 from replayspec.spec.rules.collect_calls import READS, WRITES
 from replayspec.spec.rules.registry import select_rules

@@ -8,11 +8,16 @@ import pytest
 
 from replayspec import BufferConfig, Profile
 from replayspec.conformance.buffers import history as calls
-from replayspec.conformance.buffers.layouts import ACTIONS, GOALS, OBSERVATIONS, goal_observation
+from replayspec.conformance.buffers.generate.layouts import (
+    ACTIONS,
+    GOALS,
+    OBSERVATIONS,
+    goal_observation,
+)
 from replayspec.conformance.buffers.subject import BufferSubject
-from replayspec.conformance.generate import generate
-from replayspec.conformance.guard import Guard, Overdue
-from replayspec.conformance.subject import Scope
+from replayspec.conformance.engine.generate import generate
+from replayspec.conformance.kit.guard import Guard, Overdue
+from replayspec.conformance.kit.subject import Scope
 from replayspec.spec.profile import NewPriority, Withheld
 from tests.conformance.chameleon import Chameleon
 

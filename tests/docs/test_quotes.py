@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from replayspec.conformance.known import KnownFailures
-from replayspec.conformance.report import Report
+from replayspec.conformance.engine.known import KnownFailures
+from replayspec.conformance.report.record import Report
+from replayspec.conformance.report.terminal import show_report
 from replayspec.conformance.targets import load_target
-from replayspec.conformance.views.terminal import show_report
 from replayspec.spec.rules.calls import given
 from tests.docs.blocks import BLOCKS, ROOT, session_source
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from replayspec.conformance.generate import generate
-from replayspec.conformance.outline import Outline
-from replayspec.conformance.subject import Campaign
+from replayspec.conformance.engine.generate import generate
+from replayspec.conformance.kit.outline import Outline
+from replayspec.conformance.kit.subject import Campaign
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -3,8 +3,8 @@
 import pytest
 
 from replayspec import check
-from replayspec.conformance import engine
-from replayspec.conformance.known import KnownFailure, KnownFailures, known_toml
+from replayspec.conformance.engine import run as engine
+from replayspec.conformance.engine.known import KnownFailure, KnownFailures, known_toml
 from replayspec.conformance.starter import Adapter
 from replayspec.spec.errors import ConfigError
 from tests.engine import backends

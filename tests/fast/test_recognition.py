@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replayspec import Buffer, Episode, ReferenceBuffer
-from replayspec.spec import validation
+from replayspec.runtime import validation
 from tests.buffers.support import config, episode_of, walk
 from tests.fast.test_equals_reference import outcome
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from replayspec import refimpl
 from replayspec.conformance.api import rules_to_check
-from replayspec.conformance.engine import Engine
-from replayspec.conformance.runners import Runner
-from replayspec.conformance.subject import Case, Scope
+from replayspec.conformance.engine.run import Engine
+from replayspec.conformance.kit.subject import Case, Scope
+from replayspec.conformance.workers.pool import Runner
 
 FOLDER = Path(refimpl.__file__).parent
 STILLBORN = "does not import"

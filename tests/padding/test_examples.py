@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import replayspec
-from replayspec.conformance.returned import plain
+from replayspec.conformance.kit.arrays import plain
 from replayspec.spec.rules.padding_calls import CALLS
 from replayspec.spec.rules.registry import select_rules
 from replayspec.spec.tree import leaves, map_tree

@@ -11,12 +11,12 @@ from replayspec.conformance.api import rules_to_check
 from replayspec.conformance.buffers.blame import blame
 from replayspec.conformance.buffers.plan import campaigns
 from replayspec.conformance.buffers.theme import Theme
-from replayspec.conformance.engine import Engine
-from replayspec.conformance.findings import Finding, derive_seed, findings_in, reduce
-from replayspec.conformance.results import Summary
-from replayspec.conformance.runners import Runner
-from replayspec.conformance.subject import Scope
+from replayspec.conformance.engine.run import Engine
+from replayspec.conformance.engine.shrink import Finding, derive_seed, findings_in, reduce
+from replayspec.conformance.engine.statuses import Summary
+from replayspec.conformance.kit.subject import Scope
 from replayspec.conformance.subjects import subject_of
+from replayspec.conformance.workers.pool import Runner
 from replayspec.spec.profile import OPTIONS, Profile
 from replayspec.spec.rules.registry import RULES
 

@@ -3,9 +3,9 @@
 import pytest
 
 from replayspec import check
-from replayspec.conformance.runners import Runner
-from replayspec.conformance.subject import Scope
+from replayspec.conformance.kit.subject import Scope
 from replayspec.conformance.subjects import subject_of
+from replayspec.conformance.workers.pool import Runner
 from replayspec.spec.rules.registry import RULES
 from tests.faulty.catalogue import FAULTS
 from tests.power.hunt import BUFFER, hunt, results, trials_of

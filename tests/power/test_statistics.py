@@ -8,8 +8,7 @@ import pytest
 
 from replayspec.conformance.buffers.history import Measure, Sample, Sequences, Update, flatten
 from replayspec.conformance.buffers.judges import coverage, frequencies
-from replayspec.conformance.buffers.plan import campaigns
-from replayspec.conformance.buffers.statistics import (
+from replayspec.conformance.buffers.judges.statistics import (
     ALPHA,
     DRAWS,
     MAX_TESTS,
@@ -17,9 +16,10 @@ from replayspec.conformance.buffers.statistics import (
     PATIENCE,
     is_surprising,
 )
-from replayspec.conformance.generate import generate
-from replayspec.conformance.runners import Runner
-from replayspec.conformance.subject import Scope
+from replayspec.conformance.buffers.plan import campaigns
+from replayspec.conformance.engine.generate import generate
+from replayspec.conformance.kit.subject import Scope
+from replayspec.conformance.workers.pool import Runner
 from tests.correct.ring import Ring
 from tests.power.hunt import BUFFER
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from replayspec import BufferConfig
-from replayspec.conformance.buffers.statistics import is_surprising
+from replayspec.conformance.buffers.judges.statistics import is_surprising
 from replayspec.spec.rules.calls import SCRIBBLE, STORED_GOAL
 from replayspec.spec.tree import leaves
 

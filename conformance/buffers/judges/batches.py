@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from replayspec.conformance.buffers.columns import Columns, row_keys
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.goals import judge_goal
 from replayspec.conformance.buffers.judges.ids import Ids
@@ -15,7 +14,8 @@ from replayspec.conformance.buffers.judges.stored import (
 )
 from replayspec.conformance.buffers.judges.weights import Weights
 from replayspec.conformance.buffers.judges.window import Window
-from replayspec.conformance.buffers.records import FedStep
+from replayspec.conformance.buffers.model.records import FedStep
+from replayspec.conformance.buffers.play.columns import Columns, row_keys
 
 _WRONG_GOAL = -1
 

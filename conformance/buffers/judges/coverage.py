@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.batches import Outcome
-from replayspec.conformance.buffers.ledger import Ledger
-from replayspec.conformance.buffers.records import FedEpisode
-from replayspec.conformance.buffers.statistics import PATIENCE
+from replayspec.conformance.buffers.judges.statistics import PATIENCE
+from replayspec.conformance.buffers.model.ledger import Ledger
+from replayspec.conformance.buffers.model.records import FedEpisode
 
 # Rarer rows take too many draws to wait for.
 _RAREST = 1 / 128

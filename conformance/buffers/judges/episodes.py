@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.conformance.buffers.columns import Columns
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.ids import Ids
 from replayspec.conformance.buffers.judges.stored import judge_dtype
-from replayspec.conformance.buffers.records import FedEpisode, FedStep
-from replayspec.conformance.buffers.values import Codebook, Part, widest
-from replayspec.conformance.returned import Malformed, column, lookup
+from replayspec.conformance.buffers.model.records import FedEpisode, FedStep
+from replayspec.conformance.buffers.model.values import Codebook, Part, widest
+from replayspec.conformance.buffers.play.columns import Columns
+from replayspec.conformance.kit.arrays import Malformed, column, lookup
 
 _SCALARS = ("id", "env", "t_start", "terminated", "truncated")
 

@@ -8,8 +8,8 @@ import numpy as np
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.batches import Outcome
 from replayspec.conformance.buffers.judges.coverage import relabelled_share
-from replayspec.conformance.buffers.records import FedStep
-from replayspec.conformance.buffers.statistics import is_surprising, tails
+from replayspec.conformance.buffers.judges.statistics import is_surprising, tails
+from replayspec.conformance.buffers.model.records import FedStep
 from replayspec.spec.tree import Array
 
 # A larger buffer is tested in this many blocks of steps.

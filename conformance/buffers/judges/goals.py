@@ -4,7 +4,7 @@ from typing import Literal
 
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.row import Row
-from replayspec.conformance.buffers.records import FedStep
+from replayspec.conformance.buffers.model.records import FedStep
 
 _STRATEGY_RULES = {"future": "HER-future", "final": "HER-final", "episode": "HER-kept-goal"}
 

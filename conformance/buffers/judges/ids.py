@@ -6,7 +6,7 @@ import numpy as np
 
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.row import Row
-from replayspec.conformance.buffers.records import FedEpisode, FedStep
+from replayspec.conformance.buffers.model.records import FedEpisode, FedStep
 
 
 class Ids:

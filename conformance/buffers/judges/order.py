@@ -7,8 +7,8 @@ import numpy as np
 
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.batches import Outcome
-from replayspec.conformance.buffers.records import FedStep
-from replayspec.conformance.buffers.statistics import is_surprising
+from replayspec.conformance.buffers.judges.statistics import is_surprising
+from replayspec.conformance.buffers.model.records import FedStep
 
 # A batch that changes step this much more often than a sorted one never comes twice by luck.
 _TELLING_CHANGES = 32

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.conformance.buffers.columns import Columns
 from replayspec.conformance.buffers.evidence import Evidence
-from replayspec.conformance.buffers.ledger import Ledger
-from replayspec.conformance.buffers.records import FedStep
-from replayspec.conformance.buffers.values import Codebook, Part, distinct_values, widest
+from replayspec.conformance.buffers.model.ledger import Ledger
+from replayspec.conformance.buffers.model.records import FedStep
+from replayspec.conformance.buffers.model.values import Codebook, Part, distinct_values, widest
+from replayspec.conformance.buffers.play.columns import Columns
 from replayspec.spec.tree import Array
 
 _NEAR_SEARCH = 300

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from replayspec.conformance.buffers.columns import PER_DRAW, Columns
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.batches import BatchJudge, Outcome
 from replayspec.conformance.buffers.judges.ids import Ids
 from replayspec.conformance.buffers.judges.row import Row, read_step, shown
-from replayspec.conformance.buffers.records import FedStep
+from replayspec.conformance.buffers.model.records import FedStep
+from replayspec.conformance.buffers.play.columns import PER_DRAW, Columns
 
 
 class SequenceJudge(BatchJudge):

@@ -2,8 +2,8 @@
 
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.row import Row
-from replayspec.conformance.buffers.records import FedStep
-from replayspec.conformance.buffers.values import Part
+from replayspec.conformance.buffers.model.records import FedStep
+from replayspec.conformance.buffers.model.values import Part
 
 
 def judge_stack(evidence: Evidence, row: Row, step: FedStep) -> bool:

@@ -1,10 +1,10 @@
 """STORE: is the row's step still kept, and are its own values intact?"""
 
-from replayspec.conformance.buffers.columns import Columns, as_declared
 from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.row import Row, shown
-from replayspec.conformance.buffers.records import FedStep
-from replayspec.conformance.buffers.values import Part
+from replayspec.conformance.buffers.model.records import FedStep
+from replayspec.conformance.buffers.model.values import Part
+from replayspec.conformance.buffers.play.columns import Columns, as_declared
 from replayspec.spec.tree import Array
 
 

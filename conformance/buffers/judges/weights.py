@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from replayspec.conformance.buffers.evidence import Evidence
-from replayspec.conformance.buffers.records import FedStep
+from replayspec.conformance.buffers.model.records import FedStep
 from replayspec.spec.tree import Array
 
 # Allows for priorities, sums and powers in float32.

@@ -8,8 +8,8 @@ from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.judges.goals import judge_next_goal
 from replayspec.conformance.buffers.judges.row import Row
 from replayspec.conformance.buffers.judges.stacks import judge_next_stack
-from replayspec.conformance.buffers.records import FedStep
-from replayspec.conformance.buffers.values import Task
+from replayspec.conformance.buffers.model.records import FedStep
+from replayspec.conformance.buffers.model.values import Task
 from replayspec.spec.tree import Array
 
 # Allows for a backend that sums and raises to powers in float32.

@@ -13,7 +13,7 @@ from replayspec.cli.outputs import require_writable, write_text
 from replayspec.spec.errors import ConfigError
 
 if TYPE_CHECKING:
-    from replayspec.conformance import engine
+    from replayspec.conformance.engine import run as engine
     from replayspec.spec.rules.rule import Effort
 
 
@@ -58,9 +58,9 @@ def check(
 ) -> None:
     """Run the conformance suite. Exit status: 0 conforms, 1 does not, 2 could not be checked."""
     from replayspec.conformance import api
-    from replayspec.conformance.known import known_toml
-    from replayspec.conformance.views.junit import junit_xml
-    from replayspec.conformance.views.terminal import show_report
+    from replayspec.conformance.engine.known import known_toml
+    from replayspec.conformance.report.junit import junit_xml
+    from replayspec.conformance.report.terminal import show_report
 
     adapter = Path(target.rpartition(":")[0])
     require_writable(json, junit, inputs=[config, known, adapter])

@@ -20,8 +20,8 @@ def compare(
     ] = False,
 ) -> None:
     """Show reports side by side, with a row for each rule and a column for each target."""
-    from replayspec.conformance.report import Report
-    from replayspec.conformance.views.comparison import comparison_markdown, show_comparison
+    from replayspec.conformance.report.comparison import comparison_markdown, show_comparison
+    from replayspec.conformance.report.record import Report
 
     reports = []
     for file in files:

@@ -11,8 +11,8 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import typer
 
-from replayspec.refimpl.progress import OnProgress, counted, reporter
-from replayspec.spec.checkpoint.reader import Checkpoint, open_checkpoint
+from replayspec.runtime.checkpoint.reader import Checkpoint, open_checkpoint
+from replayspec.runtime.progress import OnProgress, counted, reporter
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.text import printable
 from replayspec.spec.tree import Array, leaves

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from replayspec.refimpl.atomic import replacing
+from replayspec.runtime.checkpoint.atomic import replacing
 from replayspec.spec.errors import ConfigError
 
 

@@ -1,0 +1,1 @@
+"""Strategies for histories, and simpler versions of one."""

@@ -1,0 +1,158 @@
+"""Which steps a buffer should hold, and which of them it should draw, by its profile."""
+
+import math
+from collections import deque
+from itertools import chain
+
+from replayspec.conformance.buffers.model.records import FedStep
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.profile import Profile, Withheld
+
+_WAITING: frozenset[Withheld] = frozenset(
+    ["open_episodes", "open_windows", "newest_step", "newest_window"]
+)
+
+
+class Retention:
+    """Follows the steps of one buffer in and out."""
+
+    def __init__(self, config: BufferConfig, profile: Profile) -> None:
+        self._config, self._profile = config, profile
+        shared = profile.capacity_split == "shared"
+        share = config.capacity / (1 if shared else config.num_envs)
+        self.room = math.ceil(share) if profile.capacity_split == "ceil" else math.floor(share)
+        """How many steps fit in one pool."""
+        self._pools: list[deque[FedStep]] = [
+            deque() for _ in range(1 if shared else config.num_envs)
+        ]
+        self._queues: list[deque[FedStep]] = [deque() for _ in range(config.num_envs)]
+        self._fed: list[list[FedStep]] = [[] for _ in range(config.num_envs)]
+        self._copies = bool(config.hindsight) and profile.relabelling == "stored"
+        self.added = [0] * config.num_envs
+        """How many steps each env has been given."""
+        self.gone: list[FedStep] = []
+        """The evicted and cleared steps, in the order in which they went."""
+
+    @property
+    def capacity(self) -> int:
+        """How many steps fit in all."""
+        return self.room * len(self._pools)
+
+    def admit(self, step: FedStep) -> None:
+        """Take in a new step."""
+        self.added[step.episode.env] += 1
+        self._fed[step.episode.env].append(step)
+        self._queues[step.episode.env].append(step)
+        self.settle(step.episode.env)
+
+    def settle(self, env: int) -> None:
+        """Store the env's steps that no longer wait, and evict to make room for them."""
+        queue, pool = self._queues[env], self._pool(env)
+        waiting = self._profile.withheld & _WAITING if self._profile.pending == "queued" else ()
+        while queue and not any(self._applies(reason, queue[0]) for reason in waiting):
+            pool.append(queue.popleft())
+            self._make_room(pool)
+
+    def clear(self) -> None:
+        """Forget every step."""
+        for step in self.held():
+            step.cleared = True
+        for steps in chain(self._pools, self._queues):
+            self._drop(steps, len(steps))
+
+    def stored(self) -> list[FedStep]:
+        """The steps that take up capacity: pool by pool, oldest first."""
+        return list(chain(*self._pools))
+
+    def held(self) -> list[FedStep]:
+        """The stored steps, and then the queued ones."""
+        return list(chain(*self._pools, *self._queues))
+
+    def drawable(self) -> list[FedStep]:
+        """The steps that must have a chance."""
+        return [s for s in self.stored() if not s.episode.unreliable and not self.withholds(s)]
+
+    def around(self, anchor: FedStep, before: int, length: int) -> list[FedStep | None]:
+        """The sequence that has `length` steps from this one on, with `None` where it runs out."""
+        env, crosses = anchor.episode.env, self._profile.sequence_bounds == "env"
+        stored = range(self.added[env] - len(self._queues[env]))
+        serials = range(anchor.serial - before, anchor.serial + length)
+        steps = [self._fed[env][serial] if serial in stored else None for serial in serials]
+        return [
+            s if s and not s.gone and (crosses or s.episode is anchor.episode) else None
+            for s in steps
+        ]
+
+    def is_starved(self) -> bool:
+        """Whether a finished episode is stored, and yet too short to give any row."""
+        return not self.drawable() and any(
+            not step.episode.open and self.withholds(step) in ("short_windows", "padded_stacks")
+            for step in self.stored()
+        )
+
+    def is_certain(self) -> bool:
+        """Whether no step but the drawable ones may come back."""
+        recent = chain(self.stored(), self.gone[-self.capacity :])
+        return not any(self.may_linger(step) for step in recent)
+
+    def may_linger(self, step: FedStep) -> bool:
+        """Whether the profile leaves it open if this step is still there."""
+        if self._copies:
+            return (
+                step.episode.unreliable
+                and not step.episode.steps[step.t + step.steps_left - 1].gone
+            )
+        return step.episode.unreliable and self._age(step) < self.room
+
+    def withholds(self, step: FedStep) -> Withheld | None:
+        """The declared reason for which a kept step is not drawn, if any."""
+        return next((r for r in sorted(self._profile.withheld) if self._applies(r, step)), None)
+
+    def _applies(self, reason: Withheld, step: FedStep) -> bool:
+        episode, n_step, lookback = step.episode, self._config.n_step, self._config.lookback
+        match reason:
+            case "open_episodes":
+                return episode.open
+            case "open_windows":
+                return episode.open and step.steps_left < n_step
+            case "short_windows":
+                return step.steps_left < n_step
+            case "newest_step":
+                return self._age(step) == 0
+            case "newest_window":
+                return self._age(step) < n_step
+            case "oldest_when_full":
+                pool = self._pool(episode.env)
+                return len(pool) == self.room and pool[0] is step
+            case "padded_stacks":
+                return step.t < lookback
+            case "evicted_stacks":
+                return not episode.kept_step(max(0, step.t - lookback))
+
+    def _age(self, step: FedStep) -> int:
+        return self.added[step.episode.env] - 1 - step.serial
+
+    def _pool(self, env: int) -> deque[FedStep]:
+        return self._pools[env % len(self._pools)]
+
+    def _make_room(self, pool: deque[FedStep]) -> None:
+        while len(pool) > self.room:
+            oldest = pool[0].episode
+            if self._profile.eviction == "step":
+                oldest.unreliable |= self._copies
+                self._drop(pool, 1)
+            elif any(step.episode is not oldest for step in reversed(pool)):
+                ordered = sorted(pool, key=lambda step: step.episode is not oldest)
+                pool.clear()
+                pool.extend(ordered)
+                self._drop(pool, sum(step.episode is oldest for step in pool))
+            elif self._profile.oversized == "kept":
+                return
+            else:
+                oldest.unreliable = self._profile.oversized == "unreliable"
+                self._drop(pool, 1)
+
+    def _drop(self, steps: deque[FedStep], count: int) -> None:
+        for _ in range(count):
+            self.gone.append(steps.popleft())
+            self.gone[-1].gone = True

@@ -1,0 +1,1 @@
+"""Running any subject: generating cases, reducing failures, and deciding statuses."""

@@ -1,1 +1,0 @@
-"""Ways to show a report. Each derives from the report alone, and keeps foreign text as text."""

@@ -1,0 +1,1 @@
+"""Running a backend in processes that can hang or die."""

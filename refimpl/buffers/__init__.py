@@ -1,0 +1,1 @@
+"""The reference buffer's model: the spec as a program."""

@@ -1,0 +1,1 @@
+"""The reference for the PADDING rules: padding, the bootstrap step and GAE."""

@@ -1,0 +1,118 @@
+"""Generalized advantage estimation (Schulman et al., arXiv:1506.02438)."""
+
+from typing import Any
+
+import numpy as np
+
+from replayspec.refimpl.padding.episode_input import checked_lengths
+from replayspec.runtime.validation import cast, finite
+from replayspec.spec.errors import InputError
+from replayspec.spec.tree import Array
+
+_BLOCK_ENTRIES = 1 << 15
+
+
+def gae(
+    rewards: Any,
+    values: Any,
+    next_values: Any,
+    terminated: Any,
+    truncated: Any,
+    *,
+    gamma: float = 0.99,
+    lam: float = 0.95,
+    lengths: Any = None,
+) -> tuple[Array, Array]:
+    """The advantages and the value targets of consecutive steps, both as float32.
+
+        delta[t]     = rewards[t] + gamma * next_values[t] - values[t]
+        advantage[t] = delta[t] + gamma * lam * advantage[t + 1]
+        target[t]    = advantage[t] + values[t]
+
+    `next_values[t]` counts as 0 where step `t` terminated, and `advantage[t + 1]` counts as 0
+    where it ends an episode in any way: by a flag, by the arrays' end, or by `lengths`.
+
+    Args:
+        rewards: Steps 0 to T - 1, shaped `(T,)`, or `(T, envs)` for a rollout of a vector env.
+            The next four arguments have the same shape.
+        values: The value of each step's `obs`.
+        next_values: The value of each step's `next_obs`, which is the true final one at an end.
+        terminated: Whether each step reached a terminal state.
+        truncated: Whether each step was cut off.
+        gamma: The discount for one step.
+        lam: From 0, the one-step error, to 1, the whole return less the value.
+        lengths: The lengths of concatenated episodes, needed if some end without a flag.
+    """
+    gamma, lam = _fraction("gamma", gamma), _fraction("lam", lam)
+    rewards = _numbers("rewards", rewards)
+    if rewards.ndim == 0:
+        raise InputError("rewards must lead with a time axis, but is a single number.")
+    values, next_values = _numbers("values", values), _numbers("next_values", next_values)
+    terminated = cast("terminated", terminated, "bool")
+    truncated = cast("truncated", truncated, "bool")
+    others = {"values": values, "next_values": next_values}
+    for name, array in {**others, "terminated": terminated, "truncated": truncated}.items():
+        if array.shape != rewards.shape:
+            raise InputError(
+                f"{name} has shape {array.shape}, but rewards has {rewards.shape}. "
+                "Pass one for each step, with no further axis."
+            )
+
+    goes_on = ~(terminated | truncated)
+    if lengths is not None:
+        counts = checked_lengths(lengths)
+        if counts.sum() != len(rewards):
+            raise InputError(
+                f"lengths add up to {counts.sum()}, but there are {len(rewards)} steps."
+            )
+        goes_on[np.cumsum(counts) - 1] = False
+
+    advantages, targets = np.empty(rewards.shape, np.float32), np.empty(rewards.shape, np.float32)
+    # Newest block first, each small enough to stay in the cache.
+    block = max(1, _BLOCK_ENTRIES // max(1, rewards[:1].size))
+    later: Any = 0.0
+    for start in reversed(range(0, len(rewards), block)):
+        span = slice(start, start + block)
+        delta = np.multiply(next_values[span], gamma, dtype=np.float64)
+        delta[terminated[span]] = 0
+        delta += rewards[span]
+        delta -= values[span]
+        # A NaN would cross into earlier episodes, since 0 times NaN is NaN.
+        if not np.isfinite(delta).all():
+            finite("rewards", rewards)
+            finite("values", values)
+            finite("next_values", np.where(terminated, 0, next_values))
+        decay = goes_on[span] * (gamma * lam)
+        delta[-1] += decay[-1] * later
+        _accumulate(delta, decay)
+        advantages[span], targets[span], later = delta, delta + values[span], delta[0]
+    return advantages, targets
+
+
+def _accumulate(sums: Array, decay: Array) -> None:
+    """Do `sums[t] += decay[t] * sums[t + 1]` from the last `t` back, in log(T) array operations.
+
+    Each even step absorbs its odd successor, which leaves the same problem at half the length.
+    """
+    if len(sums) < 2:
+        return
+    pairs = len(sums) // 2
+    even, odd, even_decay, odd_decay = sums[::2], sums[1::2], decay[::2].copy(), decay[1::2]
+    even[:pairs] += even_decay[:pairs] * odd
+    even_decay[:pairs] *= odd_decay
+    _accumulate(even, even_decay)
+    followed = len(even) - 1
+    odd[:followed] += odd_decay[:followed] * even[1:]
+
+
+def _numbers(name: str, value: Any) -> Array:
+    """An array of floats, left in single precision if it came so."""
+    is_single = getattr(value, "dtype", None) == np.float32
+    return cast(name, value, "float32" if is_single else "float64")
+
+
+def _fraction(name: str, value: Any) -> float:
+    number = cast(name, value, "float64")
+    if number.ndim or not 0 <= number <= 1:
+        raise InputError(f"{name} must be one number from 0 to 1, not {value!r}.")
+    return float(number)

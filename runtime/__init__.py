@@ -1,0 +1,1 @@
+"""What both of our buffers share: locking, validation, merging and checkpoints."""
