@@ -6,8 +6,10 @@ import sys
 from dataclasses import dataclass
 from functools import reduce
 from importlib import metadata
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
+from typing import cast
 
 from replayspec.conformance.kit.guard import describe
 from replayspec.spec.errors import AdapterError, MissingExtraError, suggestion
@@ -137,21 +139,35 @@ def _address(name: str) -> str:
 
 
 def _import_module(name: str) -> ModuleType:
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    _look_first_in(Path.cwd())
     return importlib.import_module(name)
 
 
 def _import_file(path: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"replayspec_target_{path.stem}", path)
-    if not path.is_file() or spec is None or spec.loader is None:
+    if not path.is_file():
         siblings = [str(each) for each in path.parent.glob("*.py")]
         hint = (
             suggestion(str(path), siblings) if siblings else "Run `replayspec init` to write one."
         )
         raise AdapterError(f"There is no file {path}. {hint}")
-    # As for a script, its neighbours can be imported. Under a name, its classes can be pickled.
-    sys.path += [str(path.resolve().parent), str(Path.cwd())]
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    file = path.resolve()
+    above_package = next(
+        (folder for folder in file.parents if not (folder / "__init__.py").exists()), file.parent
+    )
+    _look_first_in(above_package, file.parent, Path.cwd())
+    # Under its own name, a process that it spawns can import it too.
+    found = (
+        None if "." in file.stem or file.stem == "__main__" else importlib.util.find_spec(file.stem)
+    )
+    if found and found.origin == str(file):
+        return importlib.import_module(file.stem)
+    loader = SourceFileLoader(f"replayspec_target_{file.stem.replace('.', '_')}", str(file))
+    spec = importlib.util.spec_from_file_location(loader.name, file, loader=loader)
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(cast(ModuleSpec, spec))
+    loader.exec_module(module)
     return module
+
+
+def _look_first_in(*folders: Path) -> None:
+    """The code that the user is working on comes before any installed copy of it."""
+    sys.path[:] = dict.fromkeys([*map(str, folders), *sys.path])
