@@ -1,16 +1,14 @@
 """Timing any target of the suite, for `replayspec bench`.
 
-Each config gets a new process, so that its memory can be measured, and a crash costs only its rows.
+Each config gets a new worker, so that its memory can be measured, and a crash costs only its rows.
 """
 
-import multiprocessing
-import os
-import signal
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from pathlib import Path
 
 from replayspec.benchmarks.backend import Driver
 from replayspec.benchmarks.resident import memory_kept
@@ -18,9 +16,12 @@ from replayspec.benchmarks.tape import Tape
 from replayspec.benchmarks.timing import seconds_per_call
 from replayspec.benchmarks.workloads import SEQUENCE_LENGTH, WORKLOADS, Workload
 from replayspec.conformance.kit.guard import describe
-from replayspec.conformance.targets import load_target, profile_of
+from replayspec.conformance.targets import profile_of
+from replayspec.conformance.workers.heartbeat import Beat
+from replayspec.conformance.workers.process import Process, WorkerLost
+from replayspec.conformance.workers.worker import TimedGuard
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.errors import ConfigError, Unsupported
+from replayspec.spec.errors import AdapterError, ConfigError, Unsupported
 from replayspec.spec.profile import Profile, options_of
 from replayspec.spec.protocol import Factory
 
@@ -60,58 +61,71 @@ def time_target(
     name: str, config: BufferConfig | None, report: Callable[[str, float], object]
 ) -> Iterator[Timing]:
     """Each workload's timing. `report(title, share)` hears how far its buffer is filled."""
-    patience = 60 + 3 * profile_of(load_target(name)).call_seconds
-    context = multiprocessing.get_context("spawn")
     for _, group in groupby(workloads_for(config), key=lambda workload: workload.config):
-        pending = list(group)
-        receiver, sender = context.Pipe(duplex=False)
-        worker = context.Process(target=_work, args=(name, pending, config is None, sender))
-        with receiver:
-            worker.start()
-            sender.close()
+        with tempfile.TemporaryDirectory(
+            prefix="replayspec-", ignore_cleanup_errors=True
+        ) as folder:
+            worker = Process(name, Path(folder), f"{__name__}:Stopwatch", defaults={})
             try:
-                yield from _listen(receiver, pending, patience, report)
+                yield from _time_in(worker, list(group), config is None, report)
             finally:
-                worker.kill()
-                worker.join()
+                worker.close()
 
 
-def _listen(
-    receiver: Any, pending: list[Workload], patience: float, report: Callable[[str, float], object]
+def _time_in(
+    worker: Process,
+    workloads: Sequence[Workload],
+    may_adjust: bool,
+    report: Callable[[str, float], object],
 ) -> Iterator[Timing]:
-    cause = f"no answer in {patience:.0f} s"
-    report(pending[0].title, 0)
-    try:
-        while pending and receiver.poll(patience):
-            message = receiver.recv()
-            if isinstance(message, Timing):
-                del pending[0]
-                yield message
-            else:
-                report(pending[0].title, message)
-    except EOFError:
-        cause = "the process ended"
-    yield from (Timing(workload.title, "failed", message=cause) for workload in pending)
+    """The timings of workloads that share one buffer."""
+    for index, workload in enumerate(workloads):
 
+        def watch(beat: Beat, title: str = workload.title) -> None:
+            report(title, beat.position / 100)
 
-def _work(name: str, workloads: Sequence[Workload], may_adjust: bool, sender: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends this process.
-    os.dup2(2, 1)  # What a backend prints stays out of the table.
-    factory, filled = load_target(name), None
-    for workload in workloads:
         try:
-            _require_support(factory, workload)
-            filled = filled or _fill(factory, workload, may_adjust, sender.send)
-            driver, bytes_per_step = filled
+            yield worker.request("time", workload, may_adjust, watch=watch)
+        except WorkerLost as lost:
+            if lost.casualty.method == "import":
+                raise AdapterError(f"The target is unusable: {lost}.") from None
+            yield from (
+                Timing(each.title, "failed", message=str(lost)) for each in workloads[index:]
+            )
+            return
+
+
+class Stopwatch:
+    """Times workloads within a worker. The first fills the buffer that they all use."""
+
+    def __init__(self, factory: Factory, guard: TimedGuard) -> None:
+        self._factory, self._guard = factory, guard
+        self._patience = 60 + 3 * profile_of(factory).call_seconds
+        self._filled: tuple[Driver, float] | None = None
+
+    def time(self, workload: Workload, may_adjust: bool) -> Timing:
+        """One workload's outcome."""
+        try:
+            _require_support(self._factory, workload)
+            self._report_filled(0)
+            self._filled = self._filled or _fill(
+                self._factory, workload, may_adjust, self._report_filled
+            )
+            driver, bytes_per_step = self._filled
             capacity = driver.tape.config.capacity
             if workload.operation == "update" and workload.n > capacity:
                 raise Unsupported("it fills too slowly")
+            self._guard.announce(workload.operation, self._patience)
             seconds = seconds_per_call(getattr(driver, workload.operation)(workload.n))
-            sender.send(Timing(workload.title, "timed", 1e6 * seconds, capacity, bytes_per_step))
         except (Unsupported, ConfigError) as error:
-            sender.send(Timing(workload.title, "unsupported", message=str(error)))
-        except Exception as error:
-            sender.send(Timing(workload.title, "failed", message=describe(error)))
+            return Timing(workload.title, "unsupported", message=str(error))
+        except (Exception, SystemExit) as error:
+            return Timing(workload.title, "failed", message=describe(error))
+        return Timing(workload.title, "timed", 1e6 * seconds, capacity, bytes_per_step)
+
+    def _report_filled(self, share: float) -> None:
+        self._guard.position = int(100 * share)
+        self._guard.announce("add", self._patience)
 
 
 def _require_support(factory: Factory, workload: Workload) -> None:

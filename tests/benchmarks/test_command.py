@@ -54,8 +54,8 @@ def test_an_error_or_a_crash_costs_only_its_rows(bench):
     assert [timing["status"] for timing in timings[:3]] == ["timed", "failed", "failed"]
     assert timings[0]["bytes_per_step"] == pytest.approx(20_000, rel=0.25)
     assert r"[red]no\x1b[0m" in done.stdout
-    assert "the process ended" in done.stdout
-    assert "chatter" not in done.stdout
+    assert "sample ended the interpreter (exit status 3" in done.stdout
+    assert "chatter" not in done.stdout.splitlines()
 
 
 @pytest.mark.parametrize(

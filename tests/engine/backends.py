@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -69,7 +70,9 @@ class Chatters(Adapter):
 
 class NeverReturns(Adapter):
     def sample(self, n):
-        Path(os.environ["PID_FOLDER"], str(os.getpid())).touch()
+        helper = subprocess.Popen(["sleep", "60"])
+        for pid in (helper.pid, os.getpid()):
+            Path(os.environ["PID_FOLDER"], str(pid)).touch()
         time.sleep(1000)
 
 
