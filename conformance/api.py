@@ -62,7 +62,7 @@ def check(
     name = _name(target)
     summary = Summary(name, scope, selected, known, learned)
     return Report(
-        target=name,
+        target=name.encode(errors="backslashreplace").decode(),  # A path may hold any bytes.
         seed=seed,
         effort=effort,
         strict=strict,

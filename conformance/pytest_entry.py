@@ -25,6 +25,7 @@ def conformance_tests(
 
     It takes the arguments of `check`, which runs once, when the first case does. A known failure
     or a broken SHOULD is an expected failure, and a rule that could not be checked is skipped.
+    If none could be checked, they all fail.
     """
     with needs_extra("pytest", "conformance_tests"):
         import pytest
@@ -32,9 +33,11 @@ def conformance_tests(
     @cache
     def run() -> Report | ReplayError:
         try:
-            return check(target, rules=rules, effort=effort, **more)
+            report = check(target, rules=rules, effort=effort, **more)
+            report.require_verdict()
         except ReplayError as error:
             return error
+        return report
 
     @pytest.mark.parametrize("rule", [rule.id for rule in rules_to_check(rules, effort)])
     def test_rule(rule: str) -> None:

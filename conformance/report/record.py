@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any, Literal, TypeAlias
 
 from replayspec.conformance.engine.known import KnownFailure
+from replayspec.spec.errors import AdapterError
 from replayspec.spec.model import Model
 from replayspec.spec.rules.rule import Effort, Level
 
@@ -88,19 +89,28 @@ class Report(Model):
 
     @property
     def conforms(self) -> bool:
-        """Whether no result fails the run. A strict run must also have checked something."""
+        """Whether no result fails the run. A run that checked nothing does not conform."""
         failing = any(result.fails_run(self.strict) for result in self.results)
-        return not failing and not (self.strict and self.is_empty)
+        return not failing and not self.is_empty
 
     @property
     def is_empty(self) -> bool:
-        """Whether none of the selected rules applies to the target."""
-        return all(result.status == "unsupported" for result in self.results)
+        """Whether none of the selected rules could be checked on the target."""
+        return all(result.status in ("unsupported", "not_exercised") for result in self.results)
 
     @property
     def counts(self) -> Counter[Status]:
         """How many rules have each status."""
         return Counter(result.status for result in self.results)
+
+    def require_verdict(self) -> None:
+        """Raise `AdapterError`, with the reasons, if nothing was checked."""
+        if self.is_empty:
+            reasons = Counter(result.message for result in self.results).most_common(3)
+            raise AdapterError(
+                f"None of the selected rules could be checked on {self.target}:"
+                + "".join(f"\n  {reason}" for reason, _ in reasons)
+            )
 
     def __getitem__(self, rule: str) -> Result:
         """The result of the rule with this id."""

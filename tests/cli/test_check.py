@@ -134,6 +134,11 @@ def is_running(pid):
     return status.exists() and status.read_text().split()[2] != "Z"
 
 
+def heed_signals():
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():
@@ -142,7 +147,7 @@ def wait_until(condition):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_stopping_the_command_leaves_no_process_behind(tmp_path, stop):
     pids, scratch = tmp_path / "pids", tmp_path / "scratch"
     pids.mkdir()
@@ -151,13 +156,14 @@ def test_stopping_the_command_leaves_no_process_behind(tmp_path, stop):
         [sys.executable, "-m", "replayspec", "check", named("NeverReturns")],
         env={**os.environ, "PID_FOLDER": str(pids), "TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_signals,
     )
     wait_until(lambda: os.listdir(pids))
 
-    command.send_signal(stop)
+    command.send_signal(signal.Signals[stop])
 
     assert b"Traceback" not in command.communicate(timeout=15)[1]
     assert command.returncode not in (0, 1)
     wait_until(lambda: not any(map(is_running, os.listdir(pids))))
-    assert stop == signal.SIGKILL or os.listdir(scratch) == []
+    wait_until(lambda: not any(path.is_file() for path in scratch.rglob("*")))
+    assert stop == "SIGKILL" or os.listdir(scratch) == []

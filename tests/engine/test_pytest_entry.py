@@ -9,12 +9,13 @@ from tests.engine import named
 MODULE = """
 from replayspec import conformance_tests
 
-test_conformance = conformance_tests({target!r}, effort="quick", known={known!r})
+test_conformance = conformance_tests({target!r}, effort="quick", known={known!r}, rules={rules!r})
 """
 
 
-def outcomes(folder, known):
-    (folder / "test_it.py").write_text(MODULE.format(target=named("SwapsFlags"), known=known))
+def outcomes(folder, known, rules=()):
+    module = MODULE.format(target=named("SwapsFlags"), known=known, rules=rules)
+    (folder / "test_it.py").write_text(module)
     command = [sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider", "test_it.py"]
     output = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
     return dict(re.findall(r"::test_conformance\[([\w-]+)\] ([A-Z]+)", output)), output
@@ -34,3 +35,10 @@ def test_a_known_failure_is_an_expected_one(tmp_path):
 
     assert results["STORE-flags"] == "XFAIL"
     assert "FAILED" not in results.values()
+
+
+def test_a_run_that_checks_nothing_fails(tmp_path):
+    results, output = outcomes(tmp_path, (), "HER")
+
+    assert set(results.values()) == {"FAILED"}
+    assert "not declared: hindsight" in output

@@ -25,8 +25,8 @@ def test_undeclared_features_are_unsupported_and_listed():
     assert with_status(report, "not_exercised") == []
 
 
-def test_a_strict_run_that_checks_nothing_does_not_conform():
-    report = check(Adapter, effort="quick", rules="HER", strict=True)
+def test_a_run_that_checks_nothing_does_not_conform():
+    report = check(Adapter, effort="quick", rules="HER")
     assert report.is_empty
     assert not report.conforms
 
@@ -41,11 +41,12 @@ def test_a_rule_whose_situation_never_came_up_does_not_pass(monkeypatch):
     monkeypatch.setattr(plan, "_explorations", lambda: [(never_wraps, 0, 1)])
     monkeypatch.setattr(plan, "_measurements", lambda scope: [])
 
-    report = check(Adapter, effort="quick", rules="STORE-eviction")
+    report = check(Adapter, effort="quick", rules=["STORE-eviction", "STORE-flags"])
 
     assert report["STORE-eviction"].status == "not_exercised"
     assert report.conforms
     assert not report.model_copy(update={"strict": True}).conforms
+    assert not report.model_copy(update={"results": (report["STORE-eviction"],)}).conforms
 
 
 def test_a_broken_should_fails_only_a_strict_run():

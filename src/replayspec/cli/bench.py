@@ -51,10 +51,10 @@ def bench(
         timings.extend(time_target(target, settings, report))
     if all(timing.status == "unsupported" for timing in timings):
         raise AdapterError(f"{target} runs none of the workloads: {timings[0].message}")
-    _show(timings)
     if json:
         results = {"target": target, "timings": [asdict(timing) for timing in timings]}
         write_text(json, json_format.dumps(results, indent=2) + "\n")
+    _show(timings)
     raise typer.Exit(any(timing.status == "failed" for timing in timings))
 
 
@@ -75,5 +75,4 @@ def _show(timings: list["Timing"]) -> None:
     console = Console()
     console.print(table)
     if notes:
-        text = "\n".join(["", *notes]).encode(console.encoding, "backslashreplace")
-        console.print(Text(text.decode(console.encoding)), soft_wrap=True)
+        console.print(Text("\n".join(["", *notes])), soft_wrap=True)

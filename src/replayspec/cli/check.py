@@ -47,8 +47,7 @@ def check(
         bool,
         typer.Option(
             "--strict",
-            help="Also fail on a broken SHOULD, a rule not exercised, a known failure now gone, "
-            "or a run in which no rule applies.",
+            help="Also fail on a broken SHOULD, a rule not exercised, or a known failure now gone.",
         ),
     ] = False,
     verbose: Annotated[
@@ -93,6 +92,7 @@ def check(
     if write_known:
         write_text(write_known, known_toml(report))
     show_report(report, Console(), verbose=verbose)
+    report.require_verdict()
     raise typer.Exit(0 if report.conforms else 1)
 
 

@@ -34,9 +34,7 @@ def inspect(file: Annotated[Path, typer.Argument(help="A file that save() wrote.
     """Verify a checkpoint, and show its config, its size, and its episodes' lengths and returns."""
     with reporter(sys.stderr.isatty(), "Reading") as report, open_checkpoint(file) as checkpoint:
         episodes = _measure(checkpoint, report)
-    text = "\n".join(printable(line) for line in _lines(file, checkpoint, episodes))
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print("\n".join(printable(line) for line in _lines(file, checkpoint, episodes)))
 
 
 def _measure(checkpoint: Checkpoint, report: OnProgress) -> Episodes:

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from replayspec.runtime.checkpoint.atomic import replacing
-from replayspec.spec.errors import ConfigError
+from replayspec.spec.errors import ConfigError, SaveError
 
 
 def require_writable(*paths: Path | None, inputs: Iterable[Path | None] = ()) -> None:
@@ -27,7 +28,11 @@ def write_text(path: Path, text: str) -> None:
     """Replace a file whole, so that a failure leaves the old one."""
     content = text.encode(errors="backslashreplace")
     if path.exists() and not path.is_file():
-        path.write_bytes(content)  # A pipe or a device cannot be replaced.
+        try:
+            with suppress(BrokenPipeError):  # Its reader has all that it wants.
+                path.write_bytes(content)  # A pipe or a device cannot be replaced.
+        except OSError as error:
+            raise SaveError(error.errno, f"Cannot write {path}: {error.strerror}.") from error
     else:
         with replacing(path) as file:
             file.write(content)
