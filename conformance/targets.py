@@ -70,6 +70,9 @@ TARGETS = {
     "flashbax-flat": Target(
         f"{_ADAPTERS}.flashbax:FlashbaxFlat", "flashbax's flat buffers", "flashbax"
     ),
+    "dopamine": Target(f"{_ADAPTERS}.dopamine:Dopamine", "Dopamine's JAX buffers", "dopamine-rl"),
+    "skrl": Target(f"{_ADAPTERS}.skrl:Skrl", "skrl's RandomMemory", "skrl", '"skrl[torch]"'),
+    "pfrl": Target(f"{_ADAPTERS}.pfrl:Pfrl", "pfrl", "pfrl"),
 }
 
 

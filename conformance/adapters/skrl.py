@@ -1,0 +1,57 @@
+"""skrl's `RandomMemory` on torch, called as its DQN and SAC agents call it."""
+
+import math
+
+import numpy as np
+import torch
+from skrl.memories.torch import RandomMemory
+
+from replayspec.conformance.adapters.flat import flattened, layouts
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.fields import Field
+from replayspec.spec.profile import Profile
+from replayspec.spec.tree import Array
+
+
+class Skrl:
+    """Rows of `RandomMemory`, with its default of drawing without replacement."""
+
+    profile = Profile(features={"multi_env", "clear", "len"})
+
+    def __init__(self, config: BufferConfig) -> None:
+        self.config = config
+        self.memory = RandomMemory(
+            memory_size=config.env_capacity, num_envs=config.num_envs, device="cpu"
+        )
+        self.fields = flattened(layouts(config)) | {
+            "reward": Field(shape=(), dtype="float32"),
+            "terminated": Field(shape=(), dtype="bool"),
+        }
+        # Its agents keep everything as float32, but for flags and discrete actions.
+        action = self.fields["action"]
+        is_discrete = not action.shape and np.issubdtype(action.dtype, np.integer)
+        dtypes = {"terminated": torch.bool, "action": torch.int64 if is_discrete else torch.float32}
+        for name, field in self.fields.items():
+            size, dtype = math.prod(field.shape), dtypes.get(name, torch.float32)
+            self.memory.create_tensor(name, size=size, dtype=dtype)
+
+    def add(self, truncated: Array, **columns: Array) -> None:
+        """Its env wrappers flatten each value. Its off-policy agents do not store `truncated`."""
+        flat = {name: values.reshape(len(values), -1) for name, values in columns.items()}
+        self.memory.add_samples(**{name: torch.tensor(values) for name, values in flat.items()})
+
+    def sample(self, n: int) -> dict[str, Array]:
+        """`discount` follows its agents' target."""
+        [tensors] = self.memory.sample(list(self.fields), batch_size=n)
+        columns = {
+            name: tensor.numpy().reshape(-1, *field.shape)
+            for (name, field), tensor in zip(self.fields.items(), tensors, strict=True)
+        }
+        return columns | {"discount": self.config.gamma * ~columns["terminated"]}
+
+    def clear(self) -> None:
+        """`reset`."""
+        self.memory.reset()
+
+    def __len__(self) -> int:
+        return len(self.memory)
