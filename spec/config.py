@@ -6,10 +6,11 @@ import pydantic
 from pydantic import model_validator
 
 from replayspec.spec import spaces
+from replayspec.spec.autoreset import Autoreset, undeclared_mode_error
 from replayspec.spec.errors import ConfigError, suggestion
 from replayspec.spec.fields import Field, Layout
 from replayspec.spec.model import Model
-from replayspec.spec.tree import KeyPath
+from replayspec.spec.tree import KeyPath, leaves
 
 GOAL_KEYS = ("achieved_goal", "desired_goal")
 
@@ -74,8 +75,13 @@ class BufferConfig(Model):
     """Hindsight relabelling, or none."""
     on_gap: Literal["refuse", "close"] = "refuse"
     """What `add` does when `obs` is not the previous `next_obs`: raise, or start a new episode."""
-    autoreset: Literal["next_step"] | None = None
-    """With `next_step`, `add` drops the reset-only row that follows each episode's end."""
+    autoreset: Autoreset | None = None
+    """How the env starts its next episode. `add` holds the rows to it, and with `next_step` drops
+    the reset-only ones. With `none`, it takes every row as given. If this is not set, it refuses
+    rows that look like those of an env that resets itself."""
+    env_stack: StackConfig | None = None
+    """The stacks that the env builds, if `obs` holds them whole. By these, `add` tells a real step
+    after a lost life from a reset-only row. `from_env` sets it."""
 
     if TYPE_CHECKING:
         # Plain dicts are accepted wherever a field holds a model.
@@ -88,18 +94,23 @@ class BufferConfig(Model):
         With `stack`, an env that stacks frames itself is stored one frame a step, with its padding.
         """
         facts = spaces.describe(env)
+        if facts.autoreset is None and "autoreset" not in options:
+            raise undeclared_mode_error()
         settings = {
             "capacity": capacity,
             "num_envs": facts.num_envs,
-            "autoreset": "next_step" if facts.autoreset == "next_step" else None,
+            "autoreset": facts.autoreset,
             **options,
         }
         for part, space in (("obs", facts.observation_space), ("action", facts.action_space)):
             if part not in options:
                 settings[part] = spaces.layout_of(space, part)
         config = cls(**settings)
-        if config.stack is None or (theirs := spaces.own_stack(env)) is None:
+        if (theirs := spaces.own_stack(env)) is None:
             return config
+        if config.stack is None:
+            is_needed = config.autoreset == "next_step" and theirs["pad"] != "custom"
+            return config.replace(env_stack=options.get("env_stack", theirs if is_needed else None))
         stack = {**theirs, **config.stack.model_dump(exclude_unset=True)}
         if theirs["pad"] == "custom" or any(stack[key] != theirs[key] for key in theirs):
             raise ConfigError(
@@ -130,6 +141,12 @@ class BufferConfig(Model):
     def lookback(self) -> int:
         """How many frames before a step its stack can need."""
         return self.stack.size - 1 if self.stack else 0
+
+    @property
+    def holds_env_stacks(self) -> bool:
+        """Whether every observation field still leads with the frames of `env_stack`."""
+        size = self.env_stack.size if self.env_stack else 0
+        return size > 1 and all(field.shape[:1] == (size,) for _, field in leaves(self.obs))
 
     def is_stacked(self, path: KeyPath) -> bool:
         """Whether the observation field at `path` comes back with a stack axis."""

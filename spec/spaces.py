@@ -1,13 +1,14 @@
 """Reading a Gymnasium env: its spaces as layouts, how it resets, and whether it stacks frames."""
 
 import sys
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, NamedTuple, get_args
 
+import numpy as np
+
+from replayspec.spec.autoreset import Autoreset, declared_mode, layers, single_mode
 from replayspec.spec.errors import ConfigError, InputError, needs_extra
 from replayspec.spec.fields import DType, Field, Layout
-from replayspec.spec.tree import Tree
-
-Autoreset: TypeAlias = Literal["next_step", "same_step", "disabled"]
+from replayspec.spec.tree import Tree, leaves
 
 
 class EnvFacts(NamedTuple):
@@ -16,8 +17,10 @@ class EnvFacts(NamedTuple):
     observation_space: Any
     action_space: Any
     num_envs: int
+    is_vector: bool
+    """Whether its values lead with an env axis."""
     autoreset: Autoreset | None
-    """How a vector env starts the next episode, or `None` for a single env."""
+    """How it starts the next episode, or `None` if it does not say."""
 
 
 def describe(env: Any) -> EnvFacts:
@@ -27,32 +30,38 @@ def describe(env: Any) -> EnvFacts:
 
     if isinstance(env, gymnasium.vector.VectorEnv):
         spaces = env.single_observation_space, env.single_action_space
-        return EnvFacts(*spaces, int(env.num_envs), _autoreset(env))
+        return EnvFacts(*spaces, int(env.num_envs), True, declared_mode(env))
     if isinstance(env, gymnasium.Env):
-        return EnvFacts(env.observation_space, env.action_space, 1, None)
+        single = EnvFacts(env.observation_space, env.action_space, 1, False, single_mode(env))
+        return _batched(env) or single
     raise InputError(
         f"env must be a Gymnasium Env or VectorEnv, not {type(env).__name__}. "
         "Make one with gymnasium.make or gymnasium.make_vec."
     )
 
 
-def _autoreset(env: Any) -> Autoreset:
-    from gymnasium.vector import AutoresetMode, VectorEnv
+def _batched(env: Any) -> EnvFacts | None:
+    """The facts of an `Env` that steps many envs at once, as GPU simulators do."""
 
-    # Every ALE vector env writes its mode into the base class's metadata, where it describes
-    # whichever was made last. So that dict is never believed.
-    metadata = {} if env.metadata is VectorEnv.metadata else env.metadata
-    declared = (
-        getattr(env, "autoreset_mode", None)
-        or metadata.get("autoreset_mode")
-        or getattr(env.unwrapped, "autoreset_mode", AutoresetMode.NEXT_STEP)
-    )
-    names: dict[AutoresetMode, Autoreset] = {
-        AutoresetMode.NEXT_STEP: "next_step",
-        AutoresetMode.SAME_STEP: "same_step",
-        AutoresetMode.DISABLED: "disabled",
-    }
-    return names[AutoresetMode(declared)]
+    def attribute(name: str) -> Any:
+        return next((getattr(each, name) for each in layers(env) if hasattr(each, name)), None)
+
+    def shapes(space: Any, *leading: int) -> list[tuple[int, ...]]:
+        return [(*leading, *field.shape) for _, field in leaves(layout_of(space, "obs"))]
+
+    if (count := attribute("num_envs")) is None:
+        return None
+    count, theirs = int(count), shapes(env.observation_space)
+    obs, action = attribute("single_observation_space"), attribute("single_action_space")
+    if obs is not None and action is not None and shapes(obs, count) == theirs:
+        return EnvFacts(obs, action, count, True, declared_mode(env))
+    if count > 1 and (obs is not None or all(shape[:1] == (count,) for shape in theirs)):
+        raise ConfigError(
+            f"env steps {count} envs at once, but has no single_observation_space and "
+            "single_action_space that give one env's part of its spaces. Set them on its "
+            "outermost wrapper, or write the BufferConfig by hand."
+        )
+    return None
 
 
 def layout_of(space: Any, name: str = "space") -> Layout:
@@ -66,7 +75,8 @@ def layout_of(space: Any, name: str = "space") -> Layout:
             raise ConfigError(f"{name} is {space}, but needs at least one part, and string keys.")
         return {key: layout_of(part, f"{name}.{key}") for key, part in parts.items()}
     if isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
-        shape, dtype = [int(size) for size in space.shape or ()], str(space.dtype)
+        # Scripts assign a class, as in `space.dtype = np.float32`.
+        shape, dtype = [int(size) for size in space.shape or ()], str(np.dtype(space.dtype))
         if 0 in shape or dtype not in get_args(DType):
             raise ConfigError(f"{name} is {space}, but needs a size above 0 and a standard dtype.")
         return Field.model_validate({"shape": shape, "dtype": dtype})
@@ -101,12 +111,15 @@ def own_stack(env: Any) -> dict[str, Any] | None:
 
     A shape cannot tell: CartPole's four numbers look like a stack of four.
     """
+    from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+
     inner = env.unwrapped
+    has_sub_envs = isinstance(inner, SyncVectorEnv | AsyncVectorEnv)
 
     def ask(method: str, name: str) -> Any:
         if hasattr(env, method):
             return getattr(env, method)(name)
-        return inner.call(method, name)[0] if hasattr(inner, "call") else None
+        return inner.call(method, name)[0] if has_sub_envs else None
 
     if is_ale_vector(env):
         size, padding = inner.single_observation_space.shape[0], "zero"

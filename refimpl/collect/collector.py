@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from replayspec.refimpl.collect.env_driver import REQUIRED, EnvDriver, Outcome
+from replayspec.refimpl.collect.env_driver import EnvDriver, Outcome
 from replayspec.refimpl.collect.feed import Feed
+from replayspec.refimpl.collect.infos import REQUIRED
 from replayspec.refimpl.collect.stacks import matched
 from replayspec.refimpl.collect.stats import CollectStats, Quota, Tally
 from replayspec.runtime.progress import reporter
@@ -59,7 +60,8 @@ class Collector:
         self.policy = policy
         self.exploration_noise = exploration_noise
         obs_layout, self._stacks = matched(spaces.describe(env), config)
-        self._driver = EnvDriver(env, obs_layout, dict(info_keys))
+        mode = config.autoreset if config else None
+        self._driver = EnvDriver(env, obs_layout, dict(info_keys), mode)
         num_envs = self._driver.num_envs
         self._feed = None if buffer is None else Feed(buffer, config, num_envs, set(info_keys))
         if self._feed and "partial_add" not in self._feed.features:
@@ -152,7 +154,7 @@ class Collector:
         if self._feed:
             final = self._stacks.frames(outcome.next_obs) if self._stacks else outcome.next_obs
             self._feed.add(self._frames, actions, final, extras, outcome)
-        self._observe(outcome.obs, outcome.begun)
+        self._observe(outcome.obs, outcome.begun, outcome.going_on)
         return outcome
 
     def _act(self, random: bool) -> tuple[Tree, dict[str, Tree]]:
@@ -171,10 +173,11 @@ class Collector:
             actions = driver.checked_actions(noisy)
         return actions, feed.checked_extras(extras) if feed else {}
 
-    def _observe(self, obs: Tree, begun: list[int]) -> None:
+    def _observe(self, obs: Tree, begun: list[int], going_on: list[int]) -> None:
         self._frames = self._seen = obs
         if self._stacks:
-            self._frames, self._seen = self._stacks.frames(obs), self._stacks.push(obs, begun)
+            self._frames = self._stacks.frames(obs)
+            self._seen = self._stacks.push(obs, begun, going_on)
 
     def _count(self, outcome: Outcome, tally: Tally, quota: Quota | None) -> None:
         self._returns += outcome.reward
@@ -203,7 +206,7 @@ class Collector:
         self._obstacle = _INTERRUPTED
         obs = self._driver.reset(seed, options)
         self._end_episodes()
-        self._observe(obs, list(range(self._driver.num_envs)))
+        self._observe(obs, list(range(self._driver.num_envs)), [])
         self._obstacle = None
 
     def _end_episodes(self) -> None:

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from replayspec.refimpl.collect import infos
 from replayspec.runtime.validation import checked_tree
 from replayspec.spec import spaces
-from replayspec.spec.errors import ConfigError, InputError, suggestion
+from replayspec.spec.autoreset import Autoreset, layers, undeclared_mode_error
+from replayspec.spec.errors import ConfigError, InputError
 from replayspec.spec.fields import Layout
 from replayspec.spec.tree import Array, Tree, map_tree, take
-
-REQUIRED = object()
-"""In place of an info key's default: every step must have the key."""
 
 
 class Outcome(NamedTuple):
@@ -24,7 +23,9 @@ class Outcome(NamedTuple):
     ended: list[int]
     """The envs whose episode ended."""
     begun: list[int]
-    """The envs whose `obs` is the first of a new episode."""
+    """The envs whose `obs` is the first after a reset."""
+    going_on: list[int]
+    """The ended envs whose next episode may start from `obs` with no reset, after a lost life."""
     reward: Array
     terminated: Array
     truncated: Array
@@ -39,20 +40,30 @@ class Outcome(NamedTuple):
 class EnvDriver:
     """A single or vector env as a vector env that starts each next episode itself."""
 
-    def __init__(self, env: Any, obs_layout: Layout, info_keys: Mapping[str, Any]) -> None:
+    def __init__(
+        self, env: Any, obs_layout: Layout, info_keys: Mapping[str, Any], mode: Autoreset | None
+    ) -> None:
+        """`mode` counts only for a vector env that declares none."""
+        from gymnasium.vector import VectorRewardWrapper
+
         facts = spaces.describe(env)
         self.env = env
         self.num_envs = facts.num_envs
-        self._autoreset = facts.autoreset
+        self._is_vector, self._is_ale = facts.is_vector, spaces.is_ale_vector(env)
+        self._autoreset = facts.autoreset or mode
+        if self._is_vector and self._autoreset in (None, "none"):
+            raise undeclared_mode_error()
+        self._resets_may_pay = any(isinstance(each, VectorRewardWrapper) for each in layers(env))
         self._obs_layout = obs_layout
         self._action_space = facts.action_space
         self._action_layout = spaces.layout_of(facts.action_space, "action")
         self._random_actions = env.action_space
         self._info_keys = info_keys
         self._resetting: list[int] = []  # The envs whose next step only resets them.
-        if spaces.is_ale_vector(env) and env.unwrapped.batch_size != self.num_envs:
+        self._game_starts: list[int] = []
+        if self._is_ale and env.unwrapped.batch_size != self.num_envs:
             raise ConfigError("env steps only batch_size of its envs a call. Leave batch_size out.")
-        if spaces.is_ale_vector(env) and info_keys and self._autoreset == "same_step":
+        if self._is_ale and info_keys and self._autoreset == "same_step":
             raise ConfigError(
                 "info_keys: in SameStep mode, the ALE vector env loses the info of each episode's "
                 "last step. Use its default NextStep mode."
@@ -74,8 +85,10 @@ class EnvDriver:
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> Tree:
         """Reset every env. A seed also seeds the random actions."""
-        obs, _ = self.env.reset(seed=seed, options=options)
+        obs, info = self.env.reset(seed=seed, options=options)
         self._resetting = []
+        if self._is_ale:
+            self._game_starts = self._starts_in(info)
         if seed is not None:
             # The same number would give the actions the very stream that the env draws from.
             self._random_actions = deepcopy(self.env.action_space)
@@ -99,93 +112,99 @@ class EnvDriver:
     def step(self, actions: Tree) -> Outcome:
         """Step every env with checked actions."""
         actions = map_tree(np.ndarray.copy, actions)  # An env may clip its argument in place.
-        if self._autoreset is None:
+        if not self._is_vector:
             return self._step_single(actions)
-        obs, reward, terminated, truncated, info = self.env.step(
+        obs, reward, terminated, truncated, info = self._step_env(
             spaces.to_space(self._action_space, actions)
         )
         next_obs = obs = self._own(obs, self.num_envs)
         reward, terminated, truncated = np.array(reward), np.array(terminated), np.array(truncated)
         done = np.logical_or(terminated, truncated)
-        real, begun = None, self._resetting
+        real, begun = None, self._were_reset(self._resetting, info)
         if begun:
+            self._check_reset_only(begun, reward)
             is_real = np.ones(self.num_envs, bool)
             is_real[begun] = done[begun] = False
             real = is_real.nonzero()[0]
         ended = done.nonzero()[0].tolist()
-        infos = self._vector_infos(info, real, done) if self._info_keys else {}
-        if ended and ("final_obs" in info) != (self._autoreset == "same_step"):
-            raise InputError(
-                f"env declares the autoreset mode {self._autoreset}, but final_obs belongs in info "
-                "in same_step mode, and only then. Correct its metadata['autoreset_mode']."
-            )
+        if ended:
+            self._check_final_obs(info)
+        values = {}
+        if self._info_keys:
+            finals = ended if self._autoreset == "same_step" else []
+            envs = range(self.num_envs) if real is None else real.tolist()
+            values = infos.columns(info, self._info_keys, envs, finals)
         if self._autoreset == "next_step":
             self._resetting = ended
         elif ended and self._autoreset == "same_step":
-            begun, next_obs = ended, map_tree(np.ndarray.copy, obs)
-            for env in ended:
-                _put(next_obs, [env], self._own(info["final_obs"][env], 1))
+            begun, next_obs = self._were_reset(ended, info), map_tree(np.ndarray.copy, obs)
+            for env in begun:
+                _put(next_obs, [env], self._own(infos.entry(info, "final_obs", env), 1))
         elif ended:
             begun, obs = ended, map_tree(np.ndarray.copy, next_obs)
             first, _ = self.env.reset(options={"reset_mask": done})
             _put(obs, ended, take(self._own(first, self.num_envs), ended))
-        return Outcome(real, ended, begun, reward, terminated, truncated, next_obs, obs, infos)
+        going_on = []
+        if self._is_ale:
+            self._game_starts = self._starts_in(info)
+            alive = [env for env in ended if terminated[env] and infos.entry(info, "lives", env)]
+            going_on = [env for env in alive if env not in begun]
+        flags = terminated, truncated
+        return Outcome(real, ended, begun, going_on, reward, *flags, next_obs, obs, values)
+
+    def _step_env(self, actions: Any) -> Any:
+        if not self._info_keys:
+            return self.env.step(actions)
+        with infos.keeping_fractions(self.env.unwrapped):
+            return self.env.step(actions)
+
+    def _were_reset(self, envs: list[int], info: Any) -> list[int]:
+        """Those of these envs that the step did reset. ALE can flag a lost life, and go on."""
+        if not envs or not self._is_ale:
+            return envs
+        starts = self._starts_in(info)
+        return [env for env in envs if starts[env] != self._game_starts[env]]
+
+    def _starts_in(self, info: Any) -> list[int]:
+        """The frame at which each of ALE's games began."""
+        return [
+            infos.entry(info, "frame_number", env) - infos.entry(info, "episode_frame_number", env)
+            for env in range(self.num_envs)
+        ]
+
+    def _check_reset_only(self, envs: list[int], reward: Array) -> None:
+        if not self._resets_may_pay and reward[envs].any():
+            raise InputError(
+                "env is said to be in the autoreset mode next_step, but paid a reward for a step "
+                "that should only have reset it. If it resets in another way, correct its "
+                "metadata['autoreset_mode']. If a vector wrapper sets flags of its own, wrap each "
+                "sub-env instead. If one adds to rewards, derive it from VectorRewardWrapper."
+            )
+
+    def _check_final_obs(self, info: Any) -> None:
+        if infos.has(info, "final_obs") != (self._autoreset == "same_step"):
+            raise InputError(
+                f"env declares the autoreset mode {self._autoreset}, but final_obs belongs in info "
+                "in same_step mode, and only then. Correct its metadata['autoreset_mode']."
+            )
 
     def _step_single(self, actions: Tree) -> Outcome:
         action = spaces.to_space(self._action_space, take(actions, 0))
         obs, reward, terminated, truncated, info = self.env.step(action)
         next_obs = obs = self._own(obs, 1)
-        infos = {key: [deepcopy(self._info(info, key, key in info))] for key in self._info_keys}
+        values = infos.columns([info], self._info_keys, [0], []) if self._info_keys else {}
         ended = [0] if terminated or truncated else []
         if ended:
             obs = self._own(self.env.reset()[0], 1)
         flags = np.array([bool(terminated)]), np.array([bool(truncated)])
-        return Outcome(
-            None, ended, ended, np.array(reward).reshape(1), *flags, next_obs, obs, infos
-        )
+        reward = np.array(reward).reshape(1)
+        return Outcome(None, ended, ended, [], reward, *flags, next_obs, obs, values)
 
     def _own(self, obs: Any, rows: int) -> Tree:
         """A checked copy, since an env may write its next observation into the same array."""
         checked = checked_tree("The env's obs", obs, self._obs_layout, rows, bare=True)
         return map_tree(np.ndarray.copy, checked)
 
-    def _vector_infos(
-        self, info: dict[str, Any], real: Array | None, done: Array
-    ) -> dict[str, list[Any]]:
-        values: dict[str, list[Any]] = {key: [] for key in self._info_keys}
-        for env in range(self.num_envs) if real is None else real.tolist():
-            # In same_step mode, the top level of an ended env holds the info of its reset.
-            is_final = done[env] and self._autoreset == "same_step"
-            source = info.get("final_info", {}) if is_final else info
-            for key, column in values.items():
-                present = key in source and (f"_{key}" not in source or source[f"_{key}"][env])
-                value = self._info(source, key, present)
-                column.append(_entry(value, env) if present else value)
-        return values
-
-    def _info(self, info: dict[str, Any], key: str, present: bool) -> Any:
-        if present:
-            return info[key]
-        if self._info_keys[key] is REQUIRED:
-            others = [name for name in info if name != key and not name.startswith("_")]
-            hint = f" {suggestion(key, others)}" if others else ""
-            raise InputError(
-                f"info_keys: a step's info has no {key!r}.{hint} For a key that only some steps "
-                f"have, give a default: info_keys={{{key!r}: 0}}."
-            )
-        return self._info_keys[key]
-
 
 def _put(tree: Tree, envs: list[int], rows: Tree) -> None:
     map_tree(lambda leaf, new: leaf.__setitem__(envs, new), tree, rows)
-
-
-def _entry(column: Any, env: int) -> Any:
-    """One env's part of a vector info, without the masks that Gymnasium adds to nested dicts."""
-    if not isinstance(column, dict):
-        return deepcopy(column[env])
-    return {
-        key: _entry(part, env)
-        for key, part in column.items()
-        if not (key.startswith("_") and key[1:] in column)
-    }

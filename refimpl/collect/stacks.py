@@ -24,6 +24,9 @@ class ActingStacks:
             path: np.zeros((config.num_envs, size, *field.shape), field.dtype)
             for path, field in fields.items()
         }
+        self._lookback = config.lookback
+        self._unlike = np.zeros(config.num_envs, np.int64)
+        """For how many more steps each env's own stack shows frames from before a lost life."""
         self._from_env = {
             path
             for path, field in leaves(env_layout)
@@ -44,10 +47,16 @@ class ActingStacks:
             return {key: self.frames(part, (*path, key)) for key, part in obs.items()}
         return np.ascontiguousarray(obs[:, -1]) if path in self._from_env else obs
 
-    def push(self, obs: Tree, begun: list[int], path: KeyPath = ()) -> Tree:
+    def push(self, obs: Tree, begun: list[int], going_on: list[int]) -> Tree:
         """Take in the env's next observation, and return what the policy sees of it."""
+        if self._from_env:
+            self._unlike -= 1
+            self._unlike[begun], self._unlike[going_on] = 0, self._lookback
+        return self._push(obs, begun + going_on, ())
+
+    def _push(self, obs: Tree, begun: list[int], path: KeyPath) -> Tree:
         if isinstance(obs, dict):
-            return {key: self.push(part, begun, (*path, key)) for key, part in obs.items()}
+            return {key: self._push(part, begun, (*path, key)) for key, part in obs.items()}
         if path not in self._stacks:
             return obs
         frame = obs[:, -1] if path in self._from_env else obs
@@ -60,7 +69,8 @@ class ActingStacks:
         return stacks
 
     def _compare(self, ours: Array, theirs: Array, path: KeyPath) -> None:
-        if ours.tobytes() != theirs.tobytes():
+        alike = self._unlike <= 0
+        if ours.tobytes() != theirs.tobytes() and ours[alike].tobytes() != theirs[alike].tobytes():
             raise ConfigError(
                 f"stack: the env's stack of {'.'.join(('obs', *path))} is not the one that the "
                 "buffer would rebuild from its newest frames. Set stack.pad to the env's padding "

@@ -205,8 +205,8 @@ RULES = (
     Rule(
         id="COLLECT-config-autoreset",
         statement=(
-            "`from_env` sets `autoreset` to `next_step` for a vector env in that mode, and for no "
-            "other env."
+            "`from_env` sets `autoreset` to `next_step` for a vector env in that mode. For any "
+            "other, it names that env's mode, which is `none` for a single env, or leaves it unset."
         ),
         why="It lets the obvious hand-written loop store the same rows as a collector.",
         hint="The mode may not be read, or be assumed for every vector env.",

@@ -76,15 +76,14 @@ def test_only_a_gymnasium_env_is_read():
 def test_the_autoreset_mode_is_read_through_wrappers(mode):
     env = gym.wrappers.vector.ClipReward(cartpoles(mode), 0, 1)
     config = BufferConfig.from_env(env, capacity=10)
-    assert describe(env).autoreset == MODES[mode]
-    assert config.autoreset == ("next_step" if mode == "NextStep" else None)
+    assert config.autoreset == MODES[mode]
     assert (config.num_envs, config.obs.shape) == (2, (4,))
 
 
 def test_options_add_to_what_is_read_or_replace_it():
     small = Field(shape=(), dtype="uint8")
     config = BufferConfig.from_env(gym.make("CartPole-v1"), capacity=9, n_step=3, action=small)
-    assert (config.n_step, config.action, config.autoreset) == (3, small, None)
+    assert (config.n_step, config.action, config.autoreset) == (3, small, "none")
 
 
 def test_four_numbers_are_not_taken_for_a_stack_of_four():
@@ -121,3 +120,69 @@ def test_ale_envs_do_not_confuse_each_others_mode():
     assert (describe(first).autoreset, describe(second).autoreset) == ("next_step", "same_step")
     config = BufferConfig.from_env(first, capacity=9, stack={"size": 4})
     assert (config.obs.shape, config.stack.pad) == ((84, 84), "zeros")
+
+
+def test_an_env_made_later_does_not_change_a_wrapped_envs_mode():
+    """Before 1.4, Gymnasium's vector envs share the metadata of their sub-envs' class."""
+    inner = cartpoles("NextStep")
+    inner.metadata = {**inner.metadata, "autoreset_mode": gym.vector.AutoresetMode.DISABLED}
+    env = gym.wrappers.vector.FlattenObservation(gym.vector.VectorWrapper(inner))
+    cartpoles("SameStep")
+    assert BufferConfig.from_env(env, capacity=9).autoreset == "next_step"
+
+
+def test_a_wrapper_can_declare_another_mode():
+    env = gym.vector.VectorWrapper(cartpoles("Disabled"))
+    env.metadata = {"autoreset_mode": gym.vector.AutoresetMode.SAME_STEP}
+    assert BufferConfig.from_env(env, capacity=9).autoreset == "same_step"
+
+
+def test_a_single_env_that_resets_itself_is_in_next_step_mode():
+    env = gym.wrappers.ClipReward(gym.wrappers.Autoreset(gym.make("CartPole-v1")), 0, 1)
+    assert BufferConfig.from_env(env, capacity=9).autoreset == "next_step"
+
+
+def test_a_dtype_that_was_assigned_as_a_class_is_read():
+    env = cartpoles()
+    env.single_observation_space.dtype = np.float32
+    assert BufferConfig.from_env(env, capacity=9).obs == Field(shape=(4,), dtype="float32")
+
+
+def batched(base, **changes):
+    """An env that steps five envs at once, and declares no mode."""
+    members = {
+        "num_envs": 5,
+        "single_observation_space": gym.spaces.Box(0, 1, (3,)),
+        "single_action_space": gym.spaces.Box(0, 1, (2,)),
+        "observation_space": gym.spaces.Box(0, 1, (5, 3)),
+        "action_space": gym.spaces.Box(0, 1, (5, 2)),
+    }
+    return type("Simulator", (base,), members | changes)()
+
+
+@pytest.mark.parametrize("base", [gym.Env, gym.vector.VectorEnv])
+def test_the_mode_is_never_guessed(base):
+    with pytest.raises(ConfigError, match=r"does not declare its autoreset mode"):
+        BufferConfig.from_env(batched(base), capacity=10)
+    assert BufferConfig.from_env(batched(base), 10, autoreset="same_step").autoreset == "same_step"
+
+
+def test_a_batched_env_is_read_as_many():
+    env = gym.Wrapper(batched(gym.Env, metadata={"autoreset_mode": "SameStep"}))
+    config = BufferConfig.from_env(env, capacity=10)
+    assert (config.num_envs, config.obs.shape, config.action.shape) == (5, (3,), (2,))
+    assert config.autoreset == "same_step"
+
+
+def test_a_batched_env_whose_parts_are_unknown_is_refused():
+    flattened = gym.wrappers.FlattenObservation(batched(gym.Env))
+    for env in flattened, batched(gym.Env, single_observation_space=None):
+        with pytest.raises(ConfigError, match="steps 5 envs at once"):
+            BufferConfig.from_env(env, capacity=10, autoreset="none")
+
+
+def test_stacks_that_are_stored_whole_are_recorded():
+    config = BufferConfig.from_env(cartpoles(wrap=stacked("zero")), capacity=9)
+    assert (config.env_stack.size, config.env_stack.pad) == (3, "zeros")
+    assert config.holds_env_stacks
+    assert not config.replace(obs={"shape": [4], "dtype": "float32"}).holds_env_stacks
