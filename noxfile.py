@@ -100,7 +100,11 @@ def integrations(session: nox.Session) -> None:
     session.install(TORCH)
     install(session, "test", extras="minari,sb3")
     session.install("tianshou>=2.1,<3")  # GAE is compared with its numbers.
-    tests = session.posargs or ["tests/sb3", "tests/minari", "tests/padding/peers/test_torch.py"]
+    tests = session.posargs or [
+        "tests/sb3",
+        "tests/minari",
+        "tests/refimpl/padding/peers/test_torch.py",
+    ]
     session.run("pytest", *tests, env={"OMP_NUM_THREADS": "1"})
     if not session.posargs:
         run_docs(session)
@@ -168,7 +172,7 @@ def bounds(session: nox.Session) -> None:
     """The buffers' tests with every access of a kernel checked. That code has its own cache."""
     install(session, "test", extras="fast")
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(session.cache_dir / "bounds")}
-    session.run("pytest", "tests/fast", "tests/buffers", "tests/checkpoints", env=checked)
+    session.run("pytest", "tests/fast", "tests/runtime", env=checked)
 
 
 @nox.session(default=False, venv_backend="none")

@@ -13,7 +13,7 @@ from replayspec.benchmarks.routes import ours
 from replayspec.benchmarks.tape import Tape, goal_reward
 from replayspec.benchmarks.timing import burst_length
 from replayspec.benchmarks.workloads import WORKLOADS
-from replayspec.fast.compiling import Kernel
+from replayspec.fast.unsafe.compiling import Kernel
 
 
 def kernels() -> dict[str, Kernel]:

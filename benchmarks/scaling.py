@@ -125,7 +125,7 @@ def drift(is_trial: bool) -> dict[str, float]:
             buffer.update_priorities(*part)
 
     def total_error() -> float:
-        store = buffer._store
+        store = buffer._storage.store
         return float(abs(store.tree[store.level_starts[-2]] / math.fsum(expected) - 1))
 
     ids = np.arange(1, size + 1)

@@ -35,7 +35,7 @@ class Target:
 
 TARGETS = {
     "reference": Target("replayspec.refimpl.target:ReferenceTarget", "Our plain buffer"),
-    "fast": Target("replayspec.fast.target:FastTarget", "Our tuned buffer", "numba", '".[fast]"'),
+    "fast": Target("replayspec.fast_target:FastTarget", "Our tuned buffer", "numba", '".[fast]"'),
     "tianshou": Target(f"{_ADAPTERS}.tianshou:Tianshou", "tianshou", "tianshou"),
     "tianshou-compact": Target(
         f"{_ADAPTERS}.tianshou:TianshouCompact", "tianshou with ignore_obs_next", "tianshou"

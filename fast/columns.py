@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from replayspec.fast.gathering import FIRST_LEAF, WEIGHT, Columns
-from replayspec.fast.recycling import Recycler, is_worth_recycling
+from replayspec.fast.kernels.gathering import FIRST_LEAF, WEIGHT, Columns
 from replayspec.fast.store import fields_of
+from replayspec.fast.unsafe.recycling import Recycler, is_worth_recycling
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.fields import Layout

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from replayspec.fast import sumtree
+from replayspec.fast.kernels import sumtree
 from replayspec.fast.store import Store
 from replayspec.spec.tree import Array
 

@@ -15,10 +15,10 @@ needs, and one spare row, into which `add` copies its input before it decides to
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from numba.np.numpy_support import from_dtype
+from numba import from_dtype
 
-from replayspec.fast.memory import CACHE_LINE
-from replayspec.fast.objects import BYTES, Constants, Vector, code_of, types
+from replayspec.fast.unsafe.memory import CACHE_LINE
+from replayspec.fast.unsafe.objects import BYTES, ArrayTuple, Constants, Vector, code_of, types
 from replayspec.runtime.validation import FLAG, REWARD
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.fields import Field
@@ -53,7 +53,7 @@ def record(integers: str, floats: str = "", *others: Any) -> tuple[np.dtype[Any]
 SETTINGS, _Settings = record(
     "num_envs env_capacity ring row_bytes frame_at frame_bytes frame_fields n_step lookback "
     "pads_zeros refuses_gaps drops_resets levels normalizes_batch strategy achieved desired "
-    "chunk array_type int_type bool_type",
+    "chunk",
     "alpha epsilon probability",
 )
 TALLY, _Tally = record(
@@ -67,8 +67,7 @@ LANE, _Lane = record(
     "oldest added "  # The kept steps have the numbers in range(oldest, added).
     "lap "  # The number of the step that is, or will next be, in the ring's first row.
     "oldest_episode episodes_begun "  # The episodes in this range hold slots.
-    "open_slot expects_reset "
-    "fate draws_from draws_below"  # Scratch for one call.
+    "open_slot expects_reset"
 )
 EPISODE, _Episode = record(
     "number slot "
@@ -88,7 +87,26 @@ WINDOW, _Window = record(
     "number row steps last_row "  # Of a picked step and its n-step window.
     "plain"  # How many frames up to its `obs` lie in the rows just before, at even distances.
 )
+TURN, _Turn = record("fate draws_from draws_below")
+TYPE_IDS, _TypeIds = record("array int bool")
 SCALAR, _Scalar = record("type code")
+
+
+class Scratch(NamedTuple):
+    """What belongs to one process and is never saved: addresses of types, and room for one call."""
+
+    type_ids: Annotated[Any, Constants(_TypeIds)]
+    scalars: Annotated[Array, Vector(_Scalar)]
+    """The scalar types whose value a kernel can read."""
+    turns: Annotated[Array, Vector(_Turn)]
+    """What the call has decided for each env."""
+    incoming: Bytes
+    listed: Integers
+    sources: Integers
+    windows: Annotated[Array, Vector(_Window)]
+    nodes: Integers
+    rests: Doubles
+    word: Bytes
 
 
 class Store(NamedTuple):
@@ -112,18 +130,9 @@ class Store(NamedTuple):
     """`gamma ** k`."""
     generator: Annotated[Array, Vector(types.uint64)]
     tree: Doubles
-    """See `sumtree.py`."""
+    """See `kernels/sumtree.py`."""
     level_starts: Integers
-    scalars: Annotated[Array, Vector(_Scalar)]
-    """The scalar types whose value a kernel can read."""
-    # The rest is scratch for one call.
-    incoming: Bytes
-    listed: Integers
-    sources: Integers
-    windows: Annotated[Array, Vector(_Window)]
-    nodes: Integers
-    rests: Doubles
-    word: Bytes
+    scratch: Annotated[Scratch, ArrayTuple(Scratch)]
 
 
 def fields_of(config: BufferConfig) -> list[Field]:
@@ -146,7 +155,6 @@ def new_store(config: BufferConfig) -> Store:
     fields, level_starts = _field_table(config), _level_starts(config)
     settings = _settings(config, fields, len(level_starts) - 1)
     frame_bytes, n_step = int(settings["frame_bytes"]), int(settings["n_step"])
-    scalars = [float, *(np.dtype(character).type for character in "df?lqihbLQIHBe")]
     return Store(
         settings=settings,
         tally=np.array((0, 0, NO_SLOT, NO_SLOT + 1, 1.0), TALLY),
@@ -161,7 +169,16 @@ def new_store(config: BufferConfig) -> Store:
         generator=np.array(np.random.SFC64(config.seed).state["state"]["state"], np.uint64),
         tree=_aligned_zeros(2 * level_starts[-1] - level_starts[1] if config.priority else 0),
         level_starts=np.array(level_starts, np.int64),
+        scratch=_new_scratch(num_envs, frame_bytes),
+    )
+
+
+def _new_scratch(num_envs: int, frame_bytes: int) -> Scratch:
+    scalars = [float, *(np.dtype(character).type for character in "df?lqihbLQIHBe")]
+    return Scratch(
+        type_ids=np.array((id(np.ndarray), id(int), id(bool)), TYPE_IDS),
         scalars=np.array([(id(scalar), code_of(scalar)) for scalar in scalars], SCALAR),
+        turns=np.zeros(num_envs, TURN),
         incoming=np.zeros(num_envs * frame_bytes, np.uint8),
         listed=np.zeros(num_envs, np.int64),
         sources=np.zeros(_CHUNK_ROWS, np.int64),
@@ -234,9 +251,6 @@ def _settings(config: BufferConfig, fields: Array, levels: int) -> Array:
         "drops_resets": config.autoreset == "next_step",
         "levels": levels,
         "chunk": max(1, min(_CHUNK_ROWS, _CHUNK_BYTES // row_bytes)),
-        "array_type": id(np.ndarray),
-        "int_type": id(int),
-        "bool_type": id(bool),
     }
     if priority := config.priority:
         values["alpha"], values["epsilon"] = priority.alpha, priority.epsilon

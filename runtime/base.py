@@ -1,43 +1,35 @@
-"""What the reference and the tuned buffer share: everything that storage does not decide."""
+"""`BaseBuffer`: the shell of both of our buffers. It validates, locks, and asks a `Storage`."""
 
 import io
+import math
 import os
 import threading
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
 from typing import IO, Any, ClassVar, Self
 
-from replayspec.runtime import memory, merging
+import numpy as np
+
+from replayspec.runtime import memory, merging, refusals, validation
+from replayspec.runtime.checkpoint import contents
 from replayspec.runtime.checkpoint.atomic import replacing
-from replayspec.runtime.checkpoint.format import Header
 from replayspec.runtime.checkpoint.reader import Checkpoint, open_checkpoint
-from replayspec.runtime.checkpoint.writer import write_checkpoint
-from replayspec.runtime.exchange import EnvState, SamplerState, Span
 from replayspec.runtime.goals import GoalFunctions
-from replayspec.runtime.progress import OnProgress, counted, reporter, silence
-from replayspec.runtime.validation import (
-    checked_count,
-    checked_env,
-    checked_envs,
-    checked_episode,
-    checked_path,
-)
+from replayspec.runtime.progress import OnProgress, reporter, silence
+from replayspec.runtime.storage import Storage
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
+from replayspec.spec.counts import checked_count
 from replayspec.spec.episode import Episode
-from replayspec.spec.errors import ConfigError, EmptyBufferError, InputError
+from replayspec.spec.errors import ConfigError, InputError
 from replayspec.spec.features import BUFFER_FEATURES
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import GoalFunction
 
-SPAN_BYTES = 1 << 21
-"""Steps travel in spans of about this size, which stay in the cache and cost little memory."""
 
-
-class BaseBuffer(ABC):
+class BaseBuffer:
     """A replay buffer. A call that raises leaves it as it was."""
 
     profile: ClassVar[Profile] = Profile(features=BUFFER_FEATURES.keys())
+    _storage_class: ClassVar[type[Storage]]
 
     def __init__(
         self,
@@ -53,125 +45,71 @@ class BaseBuffer(ABC):
         self._goal_functions = GoalFunctions.of(config, compute_reward, compute_terminated)
         self._lock = threading.RLock()
         self._max_rows = memory.machine_bytes() // memory.row_bytes(config)
-        self._allocate(config)
+        self._beta = validation.checked_beta(config, None)
+        self._storage = self._storage_class(config)
         # A checkpoint rebuilds these. Any other attribute is the caller's, or a subclass's.
         self._own_names = {*vars(self), "_own_names"} - earlier
 
-    @abstractmethod
-    def _allocate(self, config: BufferConfig) -> None:
-        """Set up the storage of an empty buffer."""
+    @classmethod
+    def _bytes_needed(cls, config: BufferConfig) -> int:
+        return cls._storage_class.bytes_needed(config)
 
-    @abstractmethod
     def __len__(self) -> int:
         """How many steps are kept."""
-
-    @abstractmethod
-    def get(self, step_ids: Any, n_step: int | None = None) -> Batch:
-        """The rows of these steps, never relabelled. `n_step` can shorten their windows."""
-
-    @abstractmethod
-    def episode(self, id: int) -> Episode:
-        """The kept steps of the episode with this `episode_id`."""
-
-    @abstractmethod
-    def episodes(self) -> list[Episode]:
-        """Every episode that has a kept step: env by env, oldest first."""
-
-    def step_ids(self, env: int) -> range:
-        """The ids of one env's kept steps, oldest first."""
-        env, stride = checked_env(self.config, env), self.config.num_envs
         with self._lock:
-            kept = self._kept(env)
-        return range(1 + kept.start * stride + env, 1 + kept.stop * stride + env, stride)
-
-    def episode_ids(self) -> list[int]:
-        """The ids of `episodes()`, without copying their steps."""
-        ids: list[int] = []
-        stride = self.config.num_envs
-        with self._lock:
-            for env in range(stride):
-                if kept := self.step_ids(env):
-                    oldest, newest = self.get([kept[0], kept[-1]]).episode_id
-                    ids += range(oldest, newest + 1, stride)
-        return ids
-
-    def end_episodes(self, envs: Any = None) -> None:
-        """Close open episodes without a flag, as after a manual reset."""
-        listed = checked_envs(self.config, envs).tolist()
-        with self._lock:
-            self._close(listed)
+            return len(self._storage)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with {len(self):,} of {self.config.capacity:,} steps>"
 
-    # The primitives from which extend, update, save, load, pickle and deepcopy follow. The caller
-    # holds the lock and passes only valid arguments. See `spec.exchange` for the records.
+    # Writing
 
-    @classmethod
-    @abstractmethod
-    def _bytes_needed(cls, config: BufferConfig) -> int:
-        """About how much memory a full buffer takes. It is asked before anything is allocated."""
+    def add(
+        self,
+        obs: Any,
+        action: Any,
+        reward: Any,
+        next_obs: Any,
+        terminated: Any,
+        truncated: Any,
+        *,
+        envs: Any = None,
+        extras: Any = None,
+    ) -> None:
+        """Store one step for each env, or for those in `envs`. Arrays lead with the env axis."""
+        given = validation.Steps(envs, obs, action, reward, next_obs, terminated, truncated, extras)
+        steps = validation.checked_steps(self.config, given)
+        with self._lock:
+            self._storage.add(steps, envs is None)
 
-    @abstractmethod
-    def _kept(self, env: int) -> range:
-        """The numbers of the env's kept steps. The range stops at `steps_added`, even if empty."""
+    def end_episodes(self, envs: Any = None) -> None:
+        """Close open episodes without a flag, as after a manual reset."""
+        listed = validation.checked_envs(self.config, envs).tolist()
+        with self._lock:
+            self._storage.close(listed)
 
-    @abstractmethod
-    def _read(self, env: int, numbers: range) -> Span:
-        """The steps with these numbers, which are a non-empty part of `_kept(env)`.
+    def clear(self) -> None:
+        """Forget every step. An open episode goes on with its id, its `t` and its frames."""
+        with self._lock:
+            self._storage.clear()
 
-        `starts` lists the steps that are the oldest kept ones of their episodes, and no others.
-        `mass` is set if the config has priorities. The arrays may be views of the storage: the
-        caller only reads them, and only until it releases the lock.
-        """
-
-    @abstractmethod
-    def _write(self, env: int, span: Span) -> None:
-        """Copy in the span's steps as if added, with the env's next numbers, evicting as usual.
-
-        The span may be longer than the env's capacity. Steps before `starts[0]` continue the open
-        episode, and each start closes that and begins a new one. The last episode stays open unless
-        its last step has a flag. Steps get `span.mass` exactly, or a new step's priority if that is
-        `None`. The largest priority and an expected reset-only row stay as they are.
-        """
-
-    @abstractmethod
-    def _close(self, envs: Sequence[int]) -> None:
-        """Close the open episodes of these envs. An expected reset-only row stays expected."""
-
-    @abstractmethod
-    def _env_state(self, env: int) -> EnvState:
-        """The env's state now. Its arrays may be views, as in `_read`."""
-
-    @abstractmethod
-    def _resume(self, env: int, state: EnvState) -> None:
-        """Give this state to an env of a new buffer that nothing was written to. It keeps no steps.
-
-        So `open_frames` is set whenever `open_t` is above 0. To restore kept steps, the caller
-        passes the counts from before the oldest of them and no open episode, then calls `_write`.
-        """
-
-    @abstractmethod
-    def _sampler_state(self) -> SamplerState:
-        """The generator and the largest priority now."""
-
-    @abstractmethod
-    def _resume_sampler(self, state: SamplerState) -> None:
-        """Set the generator and the largest priority."""
-
-    # Merging
+    def update_priorities(self, step_ids: Any, values: Any) -> None:
+        """Set each step's priority to `abs(value) + epsilon`. Evicted steps are ignored."""
+        ids, numbers = validation.checked_priorities(self.config, step_ids, values)
+        with self._lock:
+            self._storage.update_priorities(refusals.issued(self._storage, ids), numbers)
 
     def extend(self, episode: Episode, env: int = 0, *, close: bool = True) -> None:
         """Append an episode to one env, with new ids. An open one closes first.
 
         With `close=False`, an episode without a final flag stays open, and `add` continues it.
         """
-        env = checked_env(self.config, env)
-        span = merging.span_of(checked_episode(self.config, episode))
+        env = validation.checked_env(self.config, env)
+        span = merging.span_of(validation.checked_episode(self.config, episode))
         with self._lock:
-            self._write(env, span)
+            self._storage.write(env, span)
             if close:
-                self._close([env])
+                self._storage.close([env])
 
     def update(self, other: "BaseBuffer") -> None:
         """Append the steps of `other`, oldest first. Its env `i` goes to `i % num_envs`."""
@@ -182,25 +120,109 @@ class BaseBuffer(ABC):
             )
         if other is self:
             raise InputError("A buffer cannot be updated from itself. Pass a copy.")
-        target, source = self.config, other.config
-        merging.check_same_layout(target, source)
         # One order for all threads, so that a.update(b) and b.update(a) cannot deadlock.
         first, second = sorted((self, other), key=id)
         with first._lock, second._lock:
-            if target.lookback > source.lookback:
-                for _, span in other._spans():
-                    merging.check_stacks(span, target, source)
-            for env, span in other._spans():
-                self._write(env % target.num_envs, merging.adapted(span, target, source))
-            self._close(range(target.num_envs))
+            merging.update(self._storage, other._storage)
 
-    def _spans(self) -> Iterator[tuple[int, Span]]:
-        """Every kept step, with its env: env by env, oldest first."""
-        length = max(1, SPAN_BYTES // memory.step_bytes(self.config))
-        for env in range(self.config.num_envs):
-            kept = self._kept(env)
-            for start in range(0, len(kept), length):
-                yield env, self._read(env, kept[start : start + length])
+    # Drawing
+
+    def seed(self, n: int | None = None) -> None:
+        """Draw from here on as if the config's `seed` had been `n`. `None` picks a random one."""
+        words = np.random.SFC64(validation.checked_seed(n)).state["state"]["state"]
+        with self._lock:
+            state = self._storage.sampler_state()
+            self._storage.resume_sampler(state._replace(generator=tuple(words.tolist())))
+
+    def sample(self, n: int, beta: float | None = None) -> Batch:
+        """Draw `n` rows independently. `beta` overrides the config's."""
+        beta = self._beta if beta is None else self._checked_beta(beta)
+        if type(n) is not int or not 0 < n <= self._max_rows:
+            n = self._checked_draws(n)
+        storage, goals = self._storage, self._goal_functions
+        with self._lock:
+            before = goals and storage.sampler_state()
+            try:
+                batch = storage.sample(n, beta, goals)
+            except BaseException:
+                if before:  # The caller's function failed, after the draw.
+                    storage.resume_sampler(before)
+                raise
+            if batch is None:
+                raise refusals.nothing_to_draw_error(len(storage))
+        return batch
+
+    def sample_sequences(
+        self, n: int, length: int, burn_in: int = 0, beta: float | None = None
+    ) -> Batch:
+        """Draw `n` steps, each with `burn_in` neighbours before it and `length - 1` after."""
+        if self._goal_functions:
+            raise ConfigError("sample_sequences does not combine with hindsight. Turn that off.")
+        length, burn_in = checked_count("length", length), checked_count("burn_in", burn_in, 0)
+        beta = self._beta if beta is None else self._checked_beta(beta)
+        if type(n) is not int or not 0 < n * (burn_in + length) <= self._max_rows:
+            n = self._checked_draws(n, burn_in + length)
+        with self._lock:
+            if (batch := self._storage.sample_sequences(n, length, burn_in, beta)) is None:
+                raise refusals.nothing_to_draw_error(len(self._storage))
+        return batch
+
+    def sample_episodes(self, n: int) -> list[Episode]:
+        """Draw `n` of `episodes()` independently and uniformly, whatever their priorities."""
+        n, storage = self._checked_draws(n), self._storage
+        with self._lock:
+            if len(storage) == 0:
+                raise refusals.nothing_to_draw_error(0)
+            episodes = [storage.episode(env, number) for env, number in storage.draw_episodes(n)]
+        return [episode for episode in episodes if episode is not None]
+
+    def _checked_beta(self, beta: Any) -> float:
+        if isinstance(beta, float) and 0 <= beta < math.inf and self.config.priority:
+            return beta
+        return validation.checked_beta(self.config, beta)
+
+    def _checked_draws(self, n: Any, rows_each: int = 1) -> int:
+        count = checked_count("n", n)
+        if (rows := count * rows_each) > self._max_rows:
+            memory.check_result(f"n asks for {rows:,} rows", rows * memory.row_bytes(self.config))
+        return count
+
+    # Reading by id
+
+    def get(self, step_ids: Any, n_step: int | None = None) -> Batch:
+        """The rows of these steps, never relabelled. `n_step` can shorten their windows."""
+        ids = validation.checked_ids("step_ids", step_ids)
+        n_step = validation.checked_window(self.config, n_step)
+        with self._lock:
+            if (batch := self._storage.get(ids, n_step, self._beta)) is None:
+                raise refusals.no_step_error(self._storage, ids)
+        return batch
+
+    def episode(self, id: int) -> Episode:
+        """The kept steps of the episode with this `episode_id`."""
+        id = checked_count("id", id, minimum=-(2**63))
+        number, env = divmod(max(id, 0) - 1, self.config.num_envs)
+        with self._lock:
+            if (episode := self._storage.episode(env, number)) is None:
+                raise refusals.no_episode_error(id)
+        return episode
+
+    def episodes(self) -> list[Episode]:
+        """Every episode that has a kept step: env by env, oldest first."""
+        with self._lock:
+            return [BaseBuffer.episode(self, id) for id in self.episode_ids()]
+
+    def step_ids(self, env: int) -> range:
+        """The ids of one env's kept steps, oldest first."""
+        env = validation.checked_env(self.config, env)
+        with self._lock:
+            return _ids(self.config, env, self._storage.kept(env))
+
+    def episode_ids(self) -> list[int]:
+        """The ids of `episodes()`, without copying their steps."""
+        config, kept = self.config, self._storage.kept_episodes
+        with self._lock:
+            return [id for env in range(config.num_envs) for id in _ids(config, env, kept(env))]
 
     # Checkpoints
 
@@ -209,7 +231,10 @@ class BaseBuffer(ABC):
 
         `progress` is `True` for a bar, or a `function(steps_done, steps_in_all)`.
         """
-        with reporter(progress, "Saving") as report, replacing(checked_path(path)) as file:
+        with (
+            reporter(progress, "Saving") as report,
+            replacing(validation.checked_path(path)) as file,
+        ):
             self._dump(file, report)
 
     @classmethod
@@ -247,53 +272,14 @@ class BaseBuffer(ABC):
         vars(self).update(state["attributes"])
 
     def _dump(self, file: IO[bytes], report: OnProgress) -> None:
-        functions = self._goal_functions
+        has_it = bool(self._goal_functions and self._goal_functions.compute_terminated)
         with self._lock:
-            sampler = self._sampler_state()
-            header = Header(
-                config=self.config,
-                generator=sampler.generator,
-                largest_priority=sampler.largest_priority,
-                uses_compute_terminated=bool(functions and functions.compute_terminated),
-            )
-            states = [self._env_state(env) for env in range(self.config.num_envs)]
-            write_checkpoint(file, header, states, counted(self._spans(), len(self), report))
+            contents.dump(self._storage, file, report, uses_compute_terminated=has_it)
 
     def _restore(self, checkpoint: Checkpoint, report: OnProgress) -> None:
-        header = checkpoint.header
-        with self._lock:
-            self._resume_sampler(
-                SamplerState(generator=header.generator, largest_priority=header.largest_priority)
-            )
-            for env, state in enumerate(checkpoint.states):
-                self._resume(env, state)
-            for env, span in counted(checkpoint.spans(), checkpoint.steps, report):
-                self._write(env, span)
-            self._close(checkpoint.closed_envs())
+        contents.restore(self._storage, checkpoint, report)
 
-    # Checks that both buffers make
 
-    def _checked_draws(self, n: Any) -> int:
-        count = checked_count("n", n)
-        if len(self) == 0:
-            raise EmptyBufferError("The buffer is empty. Add a step before you sample.")
-        self._check_rows(count)
-        return count
-
-    def _check_rows(self, rows: int) -> None:
-        if rows > self._max_rows:
-            raise InputError(
-                f"n asks for {rows:,} rows, which need {rows * memory.row_bytes(self.config):,} "
-                f"bytes, but this machine has {memory.machine_bytes():,}. Draw fewer."
-            )
-
-    def _checked_window(self, n_step: Any) -> int:
-        most = self.config.n_step
-        if n_step is not None and checked_count("n_step", n_step) > most:
-            raise InputError(f"n_step must be at most the config's {most}, not {n_step}.")
-        return most if n_step is None else int(n_step)
-
-    def _checked_sequence(self, length: Any, burn_in: Any) -> tuple[int, int]:
-        if self.config.hindsight:
-            raise ConfigError("sample_sequences does not combine with hindsight. Turn that off.")
-        return checked_count("length", length), checked_count("burn_in", burn_in, minimum=0)
+def _ids(config: BufferConfig, env: int, numbers: range) -> range:
+    stride = config.num_envs
+    return range(1 + numbers.start * stride + env, 1 + numbers.stop * stride + env, stride)

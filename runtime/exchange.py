@@ -1,6 +1,7 @@
 """The records in which a buffer's contents travel: to another buffer, or to and from a file."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from replayspec.spec.tree import Array, Tree
 
@@ -63,8 +64,7 @@ class EnvState:
     """Only while `add` expects a reset-only row: the frame that marks it, with no leading axis."""
 
 
-@dataclass(slots=True, kw_only=True, eq=False)
-class SamplerState:
+class SamplerState(NamedTuple):
     """What decides future draws, besides the steps and their masses."""
 
     generator: tuple[int, ...]

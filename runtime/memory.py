@@ -1,4 +1,4 @@
-"""Refusing a config that this machine cannot hold."""
+"""Refusing a config, or a result, that this machine cannot hold."""
 
 import os
 from contextlib import suppress
@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.errors import ConfigError
+from replayspec.spec.errors import ConfigError, InputError
 from replayspec.spec.tree import leaves
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -46,4 +46,13 @@ def check_fits(config: BufferConfig, needed: int) -> None:
         raise ConfigError(
             f"capacity: {config.capacity:,} steps need {needed:,} bytes, but this machine has "
             f"{machine_bytes():,}. Lower the capacity, or declare smaller shapes or dtypes."
+        )
+
+
+def check_result(request: str, needed: int) -> None:
+    """Refuse a result that could not be built."""
+    if needed > machine_bytes():
+        raise InputError(
+            f"{request}, which need {needed:,} bytes, but this machine has {machine_bytes():,}. "
+            "Draw fewer."
         )

@@ -1,15 +1,50 @@
-"""Turning episodes, and another buffer's steps, into spans that a buffer can append."""
+"""Appending episodes, and another buffer's steps, to a storage."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from replayspec.runtime.exchange import Span
+from replayspec.runtime.memory import step_bytes
+from replayspec.runtime.storage import Storage
 from replayspec.runtime.validation import check_earlier_frames
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import InputError
 from replayspec.spec.tree import concatenate, map_tree, take
+
+SPAN_BYTES = 1 << 21
+"""Steps travel in spans of about this size, which stay in the cache and cost little memory."""
+
+
+def spans(storage: Storage, env: int, numbers: range, begins: bool = True) -> Iterator[Span]:
+    """These kept steps, oldest first."""
+    length = max(1, SPAN_BYTES // step_bytes(storage.config))
+    for start in range(0, len(numbers), length):
+        yield storage.read(env, numbers[start : start + length], begins and start == 0)
+
+
+def all_spans(storage: Storage) -> Iterator[tuple[int, Span]]:
+    """Every kept step, with its env: env by env, oldest first."""
+    for env in range(storage.config.num_envs):
+        for span in spans(storage, env, storage.kept(env)):
+            yield env, span
+
+
+def update(target: Storage, source: Storage) -> None:
+    """Append the source's kept steps, and close every episode."""
+    ours, theirs = target.config, source.config
+    check_same_layout(ours, theirs)
+    if ours.lookback > theirs.lookback:
+        for _, span in all_spans(source):
+            check_stacks(span, ours, theirs)
+    for source_env in range(theirs.num_envs):
+        env, numbers = source_env % ours.num_envs, source.kept(source_env)
+        if not target.copy(env, source, source_env, numbers):
+            for span in spans(source, source_env, numbers):
+                target.write(env, adapted(span, ours, theirs))
+    target.close(range(ours.num_envs))
 
 
 def span_of(episode: Episode) -> Span:

@@ -5,7 +5,6 @@ The arrays may share memory with the caller's, so a buffer copies what it keeps.
 """
 
 import math
-import operator
 import os
 import reprlib
 from collections.abc import Mapping
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from replayspec.spec.config import BufferConfig
+from replayspec.spec.counts import checked_count as checked_count
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import ConfigError, InputError, suggestion
 from replayspec.spec.fields import Field, Layout
@@ -23,8 +23,6 @@ from replayspec.spec.tree import Array, Tree, take
 
 REWARD = Field(shape=(), dtype="float32")
 FLAG = Field(shape=(), dtype="bool")
-MAX_COUNT = 2**60
-"""No id or `t` comes near this, so sums of a few of them fit an int64."""
 MAX_PRIORITY = float(np.finfo(np.float32).max)
 """Up to this, no power or sum of priorities overflows a float64."""
 
@@ -123,19 +121,6 @@ def finite(name: str, array: Array) -> Array:
         bad = array[~np.isfinite(array)].flat[0]
         raise InputError(f"{name} holds {bad}, but must be finite. Check what computed it.")
     return array
-
-
-def checked_count(name: str, value: Any, minimum: int = 1) -> int:
-    """A whole number of at least `minimum`."""
-    try:
-        count = operator.index(value)
-    except TypeError:
-        raise InputError(f"{name} must be a whole number, not {value!r}.") from None
-    if count < minimum:
-        raise InputError(f"{name} must be at least {minimum}, not {count}.")
-    if count > MAX_COUNT:
-        raise InputError(f"{name} must be at most {MAX_COUNT:,}.")
-    return count
 
 
 def checked_ids(name: str, ids: Any) -> Array:
@@ -254,6 +239,21 @@ def checked_beta(config: BufferConfig, beta: Any) -> float:
     if value.ndim or not 0 <= value < math.inf:
         raise InputError(f"beta must be one finite number of at least 0, not {beta!r}.")
     return float(value)
+
+
+def checked_window(config: BufferConfig, n_step: Any) -> int:
+    """The most steps that a row may span."""
+    most = config.n_step
+    if n_step is not None and checked_count("n_step", n_step) > most:
+        raise InputError(f"n_step must be at most the config's {most}, not {n_step}.")
+    return most if n_step is None else int(n_step)
+
+
+def checked_seed(seed: Any) -> int | None:
+    """A seed of any size, or `None`."""
+    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"A seed must be a whole number of at least 0, or None, not {seed!r}.")
+    return None if seed is None else int(seed)
 
 
 def checked_priorities(config: BufferConfig, step_ids: Any, values: Any) -> tuple[Array, Array]:

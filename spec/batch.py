@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.runtime.validation import checked_count
+from replayspec.spec.counts import checked_count
 from replayspec.spec.errors import InputError
 from replayspec.spec.tree import Array, Tree, leaves, map_tree, take
 

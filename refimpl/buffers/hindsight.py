@@ -1,11 +1,11 @@
 """Hindsight relabelling: pretend that the agent wanted a goal that it reached."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from replayspec.refimpl.buffers.model import Step
 from replayspec.refimpl.buffers.rows import Window
-from replayspec.refimpl.buffers.storage import Step
 from replayspec.runtime.goals import GoalFunctions
 from replayspec.spec.config import HindsightConfig
 from replayspec.spec.tree import Tree
@@ -15,16 +15,20 @@ def relabel(
     config: HindsightConfig,
     functions: GoalFunctions,
     windows: Sequence[Window],
+    episodes: Sequence[range],
+    steps: Mapping[int, Step],
     generator: np.random.Generator,
 ) -> None:
-    """Give some of `windows` a new goal, and the rewards and ending that follow from it."""
+    """Give some of `windows` a new goal, and the rewards and ending that follow from it.
+
+    `episodes` holds, for each window, the ids of the kept steps of its episode.
+    """
     draws = generator.random((len(windows), 2)).tolist()
     chosen = []
-    for window, (coin, choice) in zip(windows, draws, strict=True):
+    for window, episode, (coin, choice) in zip(windows, episodes, draws, strict=True):
         if coin < config.probability:
-            step = window.steps[0]
-            candidates = _candidates(config, step)
-            window.goal = _achieved(step.episode.steps[candidates[int(choice * len(candidates))]])
+            candidates = _candidates(config, window.steps[0], episode)
+            window.goal = _achieved(steps[candidates[int(choice * len(candidates))]])
             chosen.append(window)
     if not chosen:
         return
@@ -41,15 +45,14 @@ def relabel(
             _end_at_first_success(window, successes[span].tolist())
 
 
-def _candidates(config: HindsightConfig, step: Step) -> range:
-    """The `t` of each kept step that may supply the goal."""
-    episode = step.episode
-    first = {"future": step.t, "final": episode.stop - 1, "episode": episode.start}
-    return range(first[config.strategy], episode.stop)
+def _candidates(config: HindsightConfig, step: Step, episode: range) -> range:
+    """The ids of the steps that may supply the goal."""
+    first = {"future": episode.index(step.id), "final": -1, "episode": 0}
+    return episode[first[config.strategy] :]
 
 
 def _achieved(step: Step) -> Tree:
-    return step.episode.frames[step.t + 1]["achieved_goal"]
+    return step.next_obs["achieved_goal"]
 
 
 def _end_at_first_success(window: Window, successes: list[bool]) -> None:

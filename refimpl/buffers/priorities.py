@@ -1,64 +1,47 @@
-"""Prioritized replay: each kept step's priority, chance and weight."""
+"""Prioritized replay: each kept step's priority, probability and weight."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from replayspec.refimpl.buffers.lottery import Lottery
-from replayspec.runtime.refusals import no_chance_error
 from replayspec.spec.config import PriorityConfig
 from replayspec.spec.tree import Array
 
 
 class Priorities:
-    """The priorities of the kept steps, by step id."""
+    """The priorities of the kept steps."""
 
-    def __init__(self, config: PriorityConfig, size: int) -> None:
+    def __init__(self, config: PriorityConfig) -> None:
         self.config = config
         self.masses: dict[int, float] = {}
-        """Each kept step's `priority ** alpha`, to which its chance is proportional."""
+        """By step id, `priority ** alpha`, to which the step's probability is proportional."""
         self.largest = 1.0
         """The largest priority that any step has held, which a new step gets."""
-        self._size = size
-        self._lottery = Lottery(size)
-        self._holders: dict[int, int] = {}
 
-    def set(self, step_id: int, priority: float) -> None:
-        """Give a kept step its priority."""
-        self.largest = max(self.largest, priority)
-        self.set_mass(step_id, priority**self.config.alpha)
+    def admit(self, step_ids: Sequence[int]) -> None:
+        """Give new steps their priority."""
+        self.masses.update(dict.fromkeys(step_ids, self.largest**self.config.alpha))
 
-    def set_mass(self, step_id: int, mass: float) -> None:
-        """Give a kept step its `priority ** alpha`."""
-        self.masses[step_id] = mass
-        self._holders[self._ticket(step_id)] = step_id
-        self._lottery.set(self._ticket(step_id), mass)
+    def update(self, values: dict[int, float]) -> None:
+        """Give kept steps the priorities that follow from these values."""
+        priorities = {id: abs(value) + self.config.epsilon for id, value in values.items()}
+        self.largest = max([self.largest, *priorities.values()])
+        self.masses.update({id: each**self.config.alpha for id, each in priorities.items()})
 
-    def remove(self, step_id: int) -> None:
-        """Forget an evicted step."""
-        del self.masses[step_id]
-        self._lottery.set(self._ticket(step_id), 0.0)
+    def masses_of(self, step_ids: Sequence[int]) -> Array:
+        """The masses of these steps."""
+        return np.fromiter(map(self.masses.__getitem__, step_ids), float, len(step_ids))
 
-    def update(self, step_ids: Sequence[int], values: Sequence[float]) -> None:
-        """Of duplicates only the last counts, and evicted steps are ignored."""
-        for step_id, value in dict(zip(step_ids, values, strict=True)).items():
-            if step_id in self.masses:
-                self.set(step_id, abs(value) + self.config.epsilon)
+    def draw(self, n: int, kept: Sequence[int], generator: np.random.Generator) -> list[int]:
+        """`n` independent draws from the `kept` ids, or none if no step has a mass."""
+        masses = self.masses_of(kept)
+        if not masses.any():
+            return []
+        return [kept[i] for i in generator.choice(len(kept), n, p=masses / masses.sum()).tolist()]
 
-    def draw(self, n: int, generator: np.random.Generator) -> list[int]:
-        """`n` independent step ids, each with a chance proportional to `priority ** alpha`."""
-        if self._lottery.total == 0:
-            raise no_chance_error()
-        return [self._holders[self._lottery.draw(each)] for each in generator.random(n).tolist()]
-
-    def weights(self, step_ids: Sequence[int], beta: float) -> Array:
-        """`chance ** -beta` over its largest value. A step that cannot be drawn weighs 0."""
-        masses = [self.masses[step_id] for step_id in step_ids]
-        smallest = self._lottery.smallest
-        if self.config.normalize == "batch":
-            smallest = min(filter(None, masses), default=0.0)
-        return np.array([(smallest / mass) ** beta if mass else 0.0 for mass in masses])
-
-    def _ticket(self, step_id: int) -> int:
-        # Each env's kept ids are consecutive multiples of num_envs apart, so no two collide.
-        return (step_id - 1) % self._size
+    def weights(self, step_ids: Sequence[int], kept: Sequence[int], beta: float) -> Array:
+        """`probability ** -beta` over its largest value. A step that cannot be drawn weighs 0."""
+        masses = self.masses_of(step_ids)
+        rivals = masses if self.config.normalize == "batch" else self.masses_of(kept)
+        smallest = float(rivals[rivals > 0].min(initial=np.inf))
+        return np.array([(smallest / mass) ** beta if mass else 0.0 for mass in masses.tolist()])

@@ -1,14 +1,14 @@
-"""From a kept step to a row: its stacks and its n-step window."""
+"""From kept steps to what a caller gets: rows with their stacks and windows, and episodes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from replayspec.refimpl.buffers.storage import Step, StoredEpisode, stack_times
-from replayspec.runtime.exchange import Span
+from replayspec.refimpl.buffers.model import Step, next_frames
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
+from replayspec.spec.episode import Episode
 from replayspec.spec.fields import Layout
 from replayspec.spec.tree import Array, KeyPath, Tree, map_tree, stack
 
@@ -24,11 +24,9 @@ class Window:
     """What replaces `desired_goal`, if the row is relabelled."""
 
 
-def window_from(step: Step, n_step: int) -> Window:
-    """Up to `n_step` steps, stopping at the episode's end or its newest step."""
-    episode = step.episode
-    steps = [episode.steps[t] for t in range(step.t, min(step.t + n_step, episode.stop))]
-    return Window(steps, [each.reward for each in steps], steps[-1].terminated)
+def window_of(steps: list[Step]) -> Window:
+    """Consecutive steps, as they happened."""
+    return Window(steps, [step.reward for step in steps], steps[-1].terminated)
 
 
 def batch_of(config: BufferConfig, windows: Sequence[Window], weight: Array) -> Batch:
@@ -38,14 +36,14 @@ def batch_of(config: BufferConfig, windows: Sequence[Window], weight: Array) -> 
     gamma = config.gamma
     rewards = [sum(gamma**k * reward for k, reward in enumerate(w.rewards)) for w in windows]
     discounts = [0 if w.terminated else gamma ** len(w.steps) for w in windows]
-    obs = _seen(config, config.obs, (), [(step.episode, step.t) for step in first])
-    next_obs = _seen(config, config.obs, (), [(step.episode, step.t + 1) for step in last])
+    obs = _seen(config, config.obs, (), [step.frames for step in first])
+    next_obs = _seen(config, config.obs, (), [next_frames(config, step) for step in last])
     for row, window in enumerate(windows):
         if window.goal is not None:
             obs["desired_goal"][row] = next_obs["desired_goal"][row] = window.goal
     return Batch(
         obs=obs,
-        action=_column(config.action, [step.action for step in first]),
+        action=column(config.action, [step.action for step in first]),
         reward=np.array(rewards, np.float32),
         next_obs=next_obs,
         terminated=np.array([window.terminated for window in windows], bool),
@@ -53,55 +51,50 @@ def batch_of(config: BufferConfig, windows: Sequence[Window], weight: Array) -> 
         discount=np.array(discounts, np.float32),
         weight=weight.astype(np.float32),
         step_id=np.array([step.id for step in first], np.int64),
-        episode_id=np.array([step.episode.id for step in first], np.int64),
+        episode_id=np.array([step.episode_id for step in first], np.int64),
         t=np.array([step.t for step in first], np.int64),
-        env=np.array([step.episode.env for step in first], np.int64),
-        extras=_column(config.extras, [step.extras for step in first]),
+        env=np.array([step.env for step in first], np.int64),
+        extras=column(config.extras, [step.extras for step in first]),
     )
 
 
-def span_from(config: BufferConfig, steps: Sequence[Step]) -> Span:
-    """Consecutive steps of one env as they are stored, without stacks or windows."""
-    starts = {index: step for index, step in enumerate(steps) if step.t == step.episode.start}
-    first_frames = [
-        step.episode.frames[t] for step in starts.values() for t in stack_times(config, step.t)
-    ]
-    return Span(
-        action=stack([step.action for step in steps]),
-        reward=np.array([step.reward for step in steps], np.float32),
-        next_obs=stack([step.episode.frames[step.t + 1] for step in steps]),
-        terminated=np.array([step.terminated for step in steps], bool),
-        truncated=np.array([step.truncated for step in steps], bool),
+def episode_of(steps: Sequence[Step]) -> Episode:
+    """An episode's kept steps, in new memory."""
+    *earlier_frames, first_frame = steps[0].frames
+    return Episode(
+        id=steps[0].episode_id,
+        env=steps[0].env,
+        t_start=steps[0].t,
+        observations=stack([first_frame, *(step.next_obs for step in steps)]),
+        actions=stack([step.action for step in steps]),
+        rewards=np.array([step.reward for step in steps], np.float32),
         extras=stack([step.extras for step in steps]),
-        starts=np.array(list(starts), np.int64),
-        t_starts=np.array([step.t for step in starts.values()], np.int64),
-        first_frames=_column(config.obs, first_frames),
+        terminated=steps[-1].terminated,
+        truncated=steps[-1].truncated,
+        earlier_frames=stack(earlier_frames) if earlier_frames else None,
     )
 
 
-def _column(layout: Layout, values: Sequence[Tree]) -> Tree:
+def column(layout: Layout, values: Sequence[Tree]) -> Tree:
+    """Any number of values along a first axis, in new memory."""
     if values:
         return stack(values)
     return map_tree(lambda field: np.empty((0, *field.shape), field.dtype), layout)
 
 
 def _seen(
-    config: BufferConfig, layout: Layout, path: KeyPath, moments: list[tuple[StoredEpisode, int]]
+    config: BufferConfig, layout: Layout, path: KeyPath, stacks: Sequence[Sequence[Tree]]
 ) -> Tree:
-    """What the agent saw of the field at `path`, at each (episode, t)."""
+    """What the agent saw of the field at `path`, given the real frames of each row's stack."""
     if isinstance(layout, dict):
-        return {key: _seen(config, part, (*path, key), moments) for key, part in layout.items()}
-
-    def frame(episode: StoredEpisode, t: int) -> Tree:
-        if t < 0 and config.stack and config.stack.pad == "zeros":
-            return np.zeros(layout.shape, layout.dtype)
-        value = episode.frames[max(t, 0)]
-        for key in path:
-            value = value[key]
-        return value
-
-    if not config.is_stacked(path):
-        return _column(layout, [frame(episode, t) for episode, t in moments])
-    offsets = range(-config.lookback, 1)
-    frames = [frame(episode, t + offset) for episode, t in moments for offset in offsets]
-    return _column(layout, frames).reshape(len(moments), len(offsets), *layout.shape)
+        return {
+            key: _seen(config, part, (*path, key), [[f[key] for f in frames] for frames in stacks])
+            for key, part in layout.items()
+        }
+    if config.stack is None or not config.is_stacked(path):
+        return column(layout, [frames[-1] for frames in stacks])
+    size, zeros, padded = config.stack.size, np.zeros(layout.shape, layout.dtype), []
+    for frames in stacks:
+        padding = zeros if config.stack.pad == "zeros" else frames[0]
+        padded += [padding] * (size - len(frames)) + list(frames)
+    return column(layout, padded).reshape(len(stacks), size, *layout.shape)

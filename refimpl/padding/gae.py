@@ -1,5 +1,7 @@
 """Generalized advantage estimation (Schulman et al., arXiv:1506.02438)."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,8 @@ from replayspec.runtime.validation import cast, finite
 from replayspec.spec.errors import InputError
 from replayspec.spec.tree import Array
 
-_BLOCK_ENTRIES = 1 << 15
+_WORTH_COMPILING = 1000
+"""Fewer steps take about a millisecond in Python, and importing numba takes hundreds."""
 
 
 def gae(
@@ -67,42 +70,42 @@ def gae(
             )
         goes_on[np.cumsum(counts) - 1] = False
 
-    advantages, targets = np.empty(rewards.shape, np.float32), np.empty(rewards.shape, np.float32)
-    # Newest block first, each small enough to stay in the cache.
-    block = max(1, _BLOCK_ENTRIES // max(1, rewards[:1].size))
-    later: Any = 0.0
-    for start in reversed(range(0, len(rewards), block)):
-        span = slice(start, start + block)
-        delta = np.multiply(next_values[span], gamma, dtype=np.float64)
-        delta[terminated[span]] = 0
-        delta += rewards[span]
-        delta -= values[span]
-        # A NaN would cross into earlier episodes, since 0 times NaN is NaN.
-        if not np.isfinite(delta).all():
-            finite("rewards", rewards)
-            finite("values", values)
-            finite("next_values", np.where(terminated, 0, next_values))
-        decay = goes_on[span] * (gamma * lam)
-        delta[-1] += decay[-1] * later
-        _accumulate(delta, decay)
-        advantages[span], targets[span], later = delta, delta + values[span], delta[0]
-    return advantages, targets
+    deltas = np.multiply(next_values, gamma, dtype=np.float64)
+    deltas[terminated] = 0
+    deltas += rewards
+    deltas -= values
+    # A NaN would cross into earlier episodes, since 0 times NaN is NaN.
+    if not np.isfinite(deltas).all():
+        finite("rewards", rewards)
+        finite("values", values)
+        finite("next_values", np.where(terminated, 0, next_values))
+    accumulate = _accumulate if len(deltas) < _WORTH_COMPILING else _compiled_accumulate()
+    advantages = accumulate(deltas, goes_on, gamma * lam)
+    return _single("advantages", advantages), _single("targets", advantages + values)
 
 
-def _accumulate(sums: Array, decay: Array) -> None:
-    """Do `sums[t] += decay[t] * sums[t + 1]` from the last `t` back, in log(T) array operations.
+def _accumulate(sums: Array, goes_on: Array, decay: float) -> Array:
+    for t in range(len(sums) - 2, -1, -1):
+        sums[t] += decay * goes_on[t] * sums[t + 1]
+    return sums
 
-    Each even step absorbs its odd successor, which leaves the same problem at half the length.
-    """
-    if len(sums) < 2:
-        return
-    pairs = len(sums) // 2
-    even, odd, even_decay, odd_decay = sums[::2], sums[1::2], decay[::2].copy(), decay[1::2]
-    even[:pairs] += even_decay[:pairs] * odd
-    even_decay[:pairs] *= odd_decay
-    _accumulate(even, even_decay)
-    followed = len(even) - 1
-    odd[:followed] += odd_decay[:followed] * even[1:]
+
+@cache
+def _compiled_accumulate() -> Callable[[Array, Array, float], Array]:
+    try:
+        import numba
+    except ImportError:
+        return _accumulate
+    njit: Any = numba.njit
+    return njit(_accumulate)  # type: ignore[no-any-return]
+
+
+def _single(name: str, numbers: Array) -> Array:
+    try:
+        with np.errstate(over="raise"):
+            return numbers.astype(np.float32)
+    except FloatingPointError:
+        raise InputError(f"The {name} overflow float32. Scale the rewards and values.") from None
 
 
 def _numbers(name: str, value: Any) -> Array:

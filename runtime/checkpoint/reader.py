@@ -25,7 +25,8 @@ from replayspec.runtime.checkpoint.format import (
     step_columns,
 )
 from replayspec.runtime.exchange import EnvState, Span
-from replayspec.runtime.validation import MAX_COUNT, checked_path
+from replayspec.runtime.validation import checked_path
+from replayspec.spec.counts import MAX_COUNT
 from replayspec.spec.errors import CheckpointError, MissingCheckpointError
 from replayspec.spec.model import explain
 from replayspec.spec.tree import leaves, take

@@ -5,7 +5,7 @@ import pytest
 
 from replayspec import Buffer, ReferenceBuffer
 from replayspec.spec.errors import InputError
-from tests.buffers.support import GOAL_OBS, config, distance_reward, episode_of, reached, walk
+from tests.runtime.support import GOAL_OBS, config, distance_reward, episode_of, reached, walk
 
 
 def assert_frequencies(drawn, chances):
@@ -45,7 +45,7 @@ def test_the_largest_draw_finds_the_last_step_with_a_mass():
     for seed in range(200):
         buffer, ids = uneven((70,), capacity=100, priority={"alpha": 1, "epsilon": 0})
         buffer.update_priorities(ids, np.random.default_rng(seed).random(70) * (np.arange(70) < 67))
-        buffer._store.generator[:] = np.array([2**64 - 1, 0, 0, 0], np.uint64)
+        buffer._storage.store.generator[:] = np.array([2**64 - 1, 0, 0, 0], np.uint64)
         assert buffer.sample(1).step_id == [67]
 
 

@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from replayspec import Buffer, ReferenceBuffer, ReplayError
 from replayspec.spec.tree import map_tree
-from tests.buffers.support import GOAL_OBS, PAIR, SCALAR, config, distance_reward, filled, plain
+from tests.runtime.support import GOAL_OBS, PAIR, SCALAR, config, distance_reward, filled, plain
 
 BYTES = {"shape": [3], "dtype": "uint8"}
 WIDE = {"shape": [9, 61], "dtype": "int16"}
@@ -67,8 +67,7 @@ class Twins(RuleBasedStateMachine):
         assert outcome(call, self.ours) == outcome(call, self.reference)
 
     def kept_ids(self):
-        lanes = self.reference._lanes
-        return [step.id for lane in lanes for step in lane.steps]
+        return self.reference._storage.kept_ids()
 
     @rule(seed=SEEDS, steps=st.integers(1, 15), end_chance=st.sampled_from([0, 0.1, 0.3, 1]))
     def play(self, seed, steps, end_chance):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from replayspec import Buffer, Episode, ReferenceBuffer
 from replayspec.runtime import validation
-from tests.buffers.support import config, episode_of, walk
 from tests.fast.test_equals_reference import outcome
+from tests.runtime.support import config, episode_of, walk
 
 DTYPES = ["bool", "float16", "float32", "float64"]
 DTYPES += [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]

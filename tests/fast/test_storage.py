@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from replayspec import Buffer, ReferenceBuffer
-from tests.buffers.support import config, plain, walk
+from tests.runtime.support import config, plain, walk
 
 FRAME = {"shape": [84, 84], "dtype": "uint8"}
 
@@ -33,7 +33,7 @@ def test_slots_are_used_again():
     for _ in range(300):
         buffer.update(source)
         walk(buffer, 0, 1, terminated=True)
-    assert len(buffer._store.episodes) < 40
+    assert len(buffer._storage.store.episodes) < 40
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 5, 9, 17, 33, 64, 65, 129, 255, 256, 1023, 1024, 1100])

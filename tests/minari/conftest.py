@@ -1,1 +1,1 @@
-from tests.buffers.support import cls, other_cls  # noqa: F401
+from tests.runtime.support import cls, other_cls  # noqa: F401

@@ -5,7 +5,7 @@ import pytest
 
 from replayspec import ReferenceBuffer
 from replayspec.spec.errors import InputError, UnknownIdError
-from tests.buffers.support import PAIR, SCALAR, config, outline, plain, refused, walk
+from tests.runtime.support import PAIR, SCALAR, config, outline, plain, refused, walk
 
 minari = pytest.importorskip("minari")
 

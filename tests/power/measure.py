@@ -6,7 +6,7 @@ import statistics
 import sys
 from collections import Counter
 
-from replayspec.fast.target import FastTarget
+from replayspec.fast_target import FastTarget
 from replayspec.refimpl.target import ReferenceTarget
 from tests.correct.catalogue import BROKEN_SHOULDS, CORRECT
 from tests.faulty.catalogue import FAULTS

@@ -1,0 +1,1 @@
+"""The compiled functions that read and write a `Store`."""

@@ -1,0 +1,143 @@
+"""The kernel of `add`. It stages every row, then judges them all, and only then keeps any."""
+
+import math
+from typing import Any
+
+from replayspec.fast.kernels import lanes, sumtree
+from replayspec.fast.kernels.staging import INT64, UNRECOGNISED, code_if_array, convert, recognise
+from replayspec.fast.store import NO_SLOT, REWARD_AT, TERMINATED_AT, Store
+from replayspec.fast.unsafe.compiling import Kernel, inlined
+from replayspec.fast.unsafe.memory import (
+    CACHE_LINE,
+    copy,
+    copy_inline,
+    load_float32,
+    load_int64,
+    prefetch,
+    same,
+)
+from replayspec.fast.unsafe.objects import bytes_of, item, shape_of
+
+ADDED, NO_ROOM = -2, -3
+_CONTINUES, _BEGINS, _RESET_ONLY = range(3)
+
+
+@Kernel
+def add(store: Store, values: object, envs: object, all_envs: int) -> Any:
+    """Add the leaves of a step, in the order of `fields`, followed by those of its `obs`.
+
+    Returns `ADDED`, or else changes nothing: `UNRECOGNISED`, `NO_ROOM`, or the env with a gap.
+    """
+    count = _list_envs(store, envs, all_envs)
+    if count < 0 or not _stage(store, values, count):
+        return UNRECOGNISED
+    beginnings = 0
+    for index in range(count):
+        env = store.scratch.listed[index]
+        store.scratch.turns[env].fate = fate = _fate(store, env, index, all_envs)
+        if fate == _BEGINS:
+            if store.lanes[env].open_slot != NO_SLOT and store.settings.refuses_gaps:
+                return env
+            beginnings += 1
+    if beginnings > store.tally.free_slots:
+        return NO_ROOM
+    _keep(store, count)
+    return ADDED
+
+
+@inlined
+def _list_envs(store: Store, envs: object, all_envs: int) -> Any:
+    """Fill `listed`, and return how many envs there are, or -1 unless `envs` is plainly right."""
+    listed, num_envs = store.scratch.listed, store.settings.num_envs
+    if all_envs:
+        for env in range(num_envs):
+            listed[env] = env
+        return num_envs
+    if code_if_array(store, envs) != INT64 or len(shape_of(envs)) != 1:
+        return -1
+    count = shape_of(envs)[0]
+    if count > num_envs:
+        return -1
+    for index in range(count):
+        listed[index] = env = load_int64(bytes_of(envs), 8 * index)
+        if not 0 <= env < num_envs:
+            return -1
+        store.scratch.turns[env].fate = index
+    for index in range(count):
+        if store.scratch.turns[listed[index]].fate != index:  # The env is listed again later.
+            return -1
+    return count
+
+
+@inlined
+def _stage(store: Store, values: object, count: int) -> bool:
+    """Copy each `obs` to `incoming`, and all else to its lane's spare row."""
+    settings, fields, spares = store.settings, store.fields, store.scratch.nodes
+    for index in range(count):
+        env = store.scratch.listed[index]
+        spares[index] = lanes.row_of(store, env, store.lanes[env].added)
+    for leaf in range(len(fields) + settings.frame_fields):
+        is_obs = leaf >= len(fields)
+        field = fields[leaf - len(fields) if is_obs else leaf]
+        code, source = recognise(store, item(values, leaf), field, count)
+        if code == 0:
+            return False
+        target = store.scratch.incoming if is_obs else store.rows
+        offset = field.offset + (settings.frame_at if leaf < settings.frame_fields else 0)
+        nbytes, frame_bytes, exact = field.nbytes, settings.frame_bytes, code == field.code
+        for index in range(count):
+            to = offset + (index * frame_bytes if is_obs else spares[index])
+            if exact:
+                copy_inline(target, to, source, index * nbytes, nbytes)
+            elif not convert(target, to, field, source, index, code):
+                return False
+    finite = True
+    for index in range(count):
+        finite &= math.isfinite(load_float32(store.rows, spares[index] + REWARD_AT))
+    return finite
+
+
+@inlined
+def _fate(store: Store, env: int, index: int, all_envs: int) -> int:
+    lane, incoming, size = store.lanes[env], store.scratch.incoming, store.settings.frame_bytes
+    spare = store.scratch.nodes[index]  # The row that `_stage` filled.
+    may_be_reset_only = all_envs and lane.expects_reset and store.rows[spare + TERMINATED_AT] == 0
+    if may_be_reset_only and same(incoming, index * size, store.final_frames, env * size, size):
+        return _RESET_ONLY
+    if lane.open_slot == NO_SLOT:
+        return _BEGINS
+    newest = lanes.frame_before(store, env, store.episodes[lane.open_slot], lane.added)
+    frames, at = lanes.frame_memory(store, newest)
+    return _CONTINUES if same(incoming, index * size, frames, at, size) else _BEGINS
+
+
+@inlined
+def _keep(store: Store, count: int) -> None:
+    settings, rows, nodes = store.settings, store.rows, store.scratch.nodes
+    size, row_bytes = settings.frame_bytes, settings.row_bytes
+    mass = store.tally.largest_priority**settings.alpha if settings.levels else 0.0
+    changed = 0
+    for index in range(count):
+        env, row = store.scratch.listed[index], nodes[index]
+        lane, fate = store.lanes[env], store.scratch.turns[env].fate
+        lane.expects_reset = False
+        if fate == _RESET_ONLY:
+            continue
+        if fate == _BEGINS:
+            lanes.release_slots(store, env)
+            slot = lanes.take_slot(store, NO_SLOT)
+            copy(store.first_frames, slot * size, store.scratch.incoming, index * size, size)
+            lanes.begin_episode(store, env, slot, 0)
+        if settings.levels:
+            nodes[changed] = leaf = sumtree.leaf_of(store, env, lane.added)
+            store.tree[leaf] = mass
+            changed += 1
+        lanes.keep_rows(store, env, row, 1)
+        if settings.drops_resets and lane.open_slot == NO_SLOT:
+            lane.expects_reset = True
+            copy(store.final_frames, env * size, rows, row + settings.frame_at, size)
+        # The hardware follows a few lanes by itself, but not hundreds.
+        for ahead in range(0, min(row_bytes, 4 * CACHE_LINE) + CACHE_LINE, CACHE_LINE):
+            prefetch(rows, row + row_bytes + ahead)
+    if changed:
+        sumtree.refresh(store, changed)

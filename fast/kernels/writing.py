@@ -1,0 +1,174 @@
+"""Kernels that append runs of steps to a lane: a span, an episode, or another store's lane.
+
+Their columns are tuples of contiguous arrays, in the order of `fields`.
+"""
+
+import math
+from typing import Any
+
+from replayspec.fast.kernels import lanes, sumtree
+from replayspec.fast.kernels.reading import BLOCK_BYTES, Outline, line_for, next_block
+from replayspec.fast.kernels.staging import code_if_array, fits
+from replayspec.fast.store import NO_SLOT, TERMINATED_AT, TRUNCATED_AT, Store
+from replayspec.fast.unsafe.compiling import Kernel, compiled
+from replayspec.fast.unsafe.memory import copy, copy_inline, load_float32, prefetch
+from replayspec.fast.unsafe.objects import bytes_of, item, shape_of
+
+_COPY_BYTES = 1 << 17
+"""Rows go from store to store in pieces that are still in the cache when their slots are set."""
+
+
+@Kernel
+def write_span(
+    store: Store, env: int, count: int, columns: object, first_frames: object, outline: Outline
+) -> None:
+    """Append `count` steps. Slots for the first frames are reserved.
+
+    Steps that bring their masses are left out of the tree, for a `TreeLoader` to put in.
+    """
+    starts, lane = outline.starts, store.lanes[env]
+    first_number, done, filled, frame = lane.added, 0, 0, 0
+    for episode in range(len(starts) + 1):
+        stop = starts[episode] if episode < len(starts) else count
+        while done < stop:
+            if done == filled:  # A block may hold many short episodes.
+                filled += _fill_block(store, env, columns, done, count, 0)
+            steps = min(stop, filled) - done
+            lanes.keep_rows(store, env, lanes.row_of(store, env, lane.added), steps)
+            done += steps
+        if episode < len(starts):
+            frame = _begin(store, env, outline.t_starts[episode], first_frames, frame)
+    if len(outline.mass) == 0:
+        _give_new_masses(store, env, first_number)
+
+
+@Kernel
+def write_episode(
+    store: Store, env: int, columns: object, terminated: int, truncated: int, close: int
+) -> bool:
+    """Append an episode from `t` 0, if its arrays are exactly right and a slot is free.
+
+    Its columns hold one more frame than steps, and no flags. Returns whether it was appended.
+    """
+    fields, lane = store.fields, store.lanes[env]
+    rewards = item(columns, len(fields) - 3)
+    if not code_if_array(store, rewards) or len(shape_of(rewards)) != 1:
+        return False
+    count, first_number = shape_of(rewards)[0], lane.added
+    is_right = count > 0 and store.tally.free_slots > 0
+    for leaf in range(len(fields) - 2):
+        column, field = item(columns, leaf), fields[leaf]
+        if code_if_array(store, column) != field.code or len(shape_of(column)) == field.ndim:
+            return False
+        is_right &= fits(shape_of(column), field, count + (leaf < store.settings.frame_fields))
+    for step in range(count):
+        is_right &= math.isfinite(load_float32(bytes_of(rewards), 4 * step))
+    if not is_right:
+        return False
+    _begin(store, env, 0, columns, 0)
+    while lane.added < first_number + count:
+        steps = _fill_block(store, env, columns, lane.added - first_number, count, 1)
+        lanes.keep_rows(store, env, lanes.row_of(store, env, lane.added), steps)
+    last = lanes.row_of(store, env, lane.added - 1)
+    store.rows[last + TERMINATED_AT], store.rows[last + TRUNCATED_AT] = terminated, truncated
+    if terminated or truncated or close:
+        lane.open_slot = NO_SLOT
+    _give_new_masses(store, env, first_number)
+    return True
+
+
+@Kernel
+def copy_lane(store: Store, env: int, source: Store, source_env: int, start: int, stop: int) -> Any:
+    """Append kept steps of a lane whose rows and stacks are like ours.
+
+    Returns the number that it reached: `stop`, or the start of an episode that lacks slots.
+    """
+    settings, lane = store.settings, store.lanes[env]
+    size, row_bytes = settings.frame_bytes, settings.row_bytes
+    first_number, number = lane.added, start
+    while number < stop:
+        episode = lanes.episode_at(source, lanes.row_of(source, source_env, number))
+        t_start, slot = episode.t_first + number - episode.first, NO_SLOT
+        lanes.release_slots(store, env)
+        if store.tally.free_slots <= min(t_start, settings.lookback):
+            break
+        for back in range(min(t_start, settings.lookback), -1, -1):
+            frame = lanes.frame_before(source, source_env, episode, number - back)
+            frames, at = lanes.frame_memory(source, frame)
+            slot = lanes.take_slot(store, slot)
+            copy(store.first_frames, slot * size, frames, at, size)
+        lanes.begin_episode(store, env, slot, t_start)
+        end = min(episode.stop, stop)
+        while number < end:
+            count = min(end - number, 1 + _COPY_BYTES // row_bytes)
+            count = lanes.adjacent_rows(source, source_env, number, count)
+            count = lanes.adjacent_rows(store, env, lane.added, count)
+            to, at = lanes.row_of(store, env, lane.added), lanes.row_of(source, source_env, number)
+            copy(store.rows, to, source.rows, at, count * row_bytes)
+            lanes.keep_rows(store, env, to, count)
+            number += count
+    _give_new_masses(store, env, first_number)
+    return number
+
+
+@Kernel
+def clear(store: Store) -> None:
+    """Forget every step."""
+    for env in range(store.settings.num_envs):
+        store.lanes[env].oldest = store.lanes[env].added
+    store.tally.kept = 0
+    for node in range(len(store.tree)):
+        store.tree[node] = 0
+
+
+@compiled
+def _begin(store: Store, env: int, t_start: int, frames: object, first: int) -> Any:
+    """Begin an episode with the frames from item `first` on. Returns the next item."""
+    settings, fields, slot = store.settings, store.fields, NO_SLOT
+    stop = first + min(t_start, settings.lookback) + 1
+    lanes.release_slots(store, env)
+    for frame in range(first, stop):
+        slot = lanes.take_slot(store, slot)
+        for leaf in range(settings.frame_fields):
+            to, nbytes = slot * settings.frame_bytes + fields[leaf].offset, fields[leaf].nbytes
+            copy(store.first_frames, to, bytes_of(item(frames, leaf)), frame * nbytes, nbytes)
+    lanes.begin_episode(store, env, slot, t_start)
+    return stop
+
+
+@compiled
+def _fill_block(
+    store: Store, env: int, columns: object, start: int, stop: int, is_episode: int
+) -> Any:
+    """Copy a block of the steps from `start` to `stop` into the next rows. Returns how many."""
+    settings, lane, fields, rows = store.settings, store.lanes[env], store.fields, store.rows
+    count, row_bytes = next_block(store, env, lane.added, stop - start), settings.row_bytes
+    row = lanes.row_of(store, env, lane.added)
+    for leaf in range(len(fields) - 2 * is_episode):
+        column, nbytes = bytes_of(item(columns, leaf)), fields[leaf].nbytes
+        is_frame = leaf < settings.frame_fields
+        to = row + fields[leaf].offset + is_frame * settings.frame_at
+        at = (start + is_frame * is_episode) * nbytes
+        later = row + BLOCK_BYTES + line_for(store, leaf)
+        for step in range(count):
+            prefetch(rows, later + step * row_bytes)
+            copy_inline(rows, to + step * row_bytes, column, at + step * nbytes, nbytes)
+    for step in range(count * is_episode):
+        at = row + step * row_bytes
+        rows[at + TERMINATED_AT] = rows[at + TRUNCATED_AT] = 0
+    return count
+
+
+@compiled
+def _give_new_masses(store: Store, env: int, first_number: int) -> None:
+    """Give the steps from `first_number` on a new step's mass."""
+    if not store.settings.levels:
+        return
+    lane, nodes = store.lanes[env], store.scratch.nodes
+    mass = store.tally.largest_priority**store.settings.alpha
+    for start in range(max(first_number, lane.oldest), lane.added, len(nodes)):
+        count = min(len(nodes), lane.added - start)
+        for index in range(count):
+            nodes[index] = leaf = sumtree.leaf_of(store, env, start + index)
+            store.tree[leaf] = mass
+        sumtree.refresh(store, count)

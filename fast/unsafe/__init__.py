@@ -1,0 +1,1 @@
+"""All that reads the memory of CPython or NumPy, or uses the insides of numba and llvmlite."""

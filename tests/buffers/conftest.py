@@ -1,1 +1,0 @@
-from tests.buffers.support import cls, other_cls  # noqa: F401

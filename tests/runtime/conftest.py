@@ -1,0 +1,1 @@
+from tests.runtime.support import cls, other_cls  # noqa: F401
