@@ -5,12 +5,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from replayspec.conformance.engine.known import KnownFailure, KnownFailures
+from replayspec.conformance.engine.known import KnownFailures
 from replayspec.conformance.engine.run import Engine, Progress
 from replayspec.conformance.engine.shrink import replay_seeds
 from replayspec.conformance.engine.statuses import Summary
 from replayspec.conformance.kit.subject import Scope
-from replayspec.conformance.report.record import Report
+from replayspec.conformance.report.record import KnownFailure, Report
 from replayspec.conformance.subjects import SUBJECTS, subject_of
 from replayspec.conformance.targets import versions
 from replayspec.conformance.workers.pool import open_runner

@@ -2,67 +2,29 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Self
 
 import pydantic
-from pydantic import field_serializer, field_validator, model_validator
+from pydantic import model_validator
 
 from replayspec.conformance.engine.shrink import Finding
 from replayspec.conformance.kit.subject import Case
+from replayspec.conformance.report.record import KnownFailure, Report
 from replayspec.conformance.subjects import SUBJECTS, subject_of
 from replayspec.spec.model import Model, explain
 from replayspec.spec.rules.registry import find_rule
 from replayspec.spec.text import printable
 
-if TYPE_CHECKING:
-    from replayspec.conformance.report.record import Report
+
+def pinned_case(entry: KnownFailure) -> Case | None:
+    """The counterexample to replay."""
+    subject = SUBJECTS[subject_of(find_rule(entry.rule))]
+    return None if entry.case is None else subject.case_type.model_validate_json(entry.case)
 
 
-class KnownFailure(Model):
-    """One expected failure."""
-
-    rule: str
-    """The rule's id."""
-    reason: str
-    """Why the backend breaks it."""
-    kind: Literal["bug", "documented"] = "bug"
-    """Whether the backend's own docs describe this behaviour."""
-    needs: frozenset[str] = frozenset()
-    """The options and events that the failure needs. Without them, the same rule failing is new."""
-    script: str | None = None
-    """A file that shows the failure without replayspec, relative to this list."""
-    case: str | None = None
-    """A counterexample as JSON. It is replayed as it is, and spares the run from reducing one."""
-    seed: int = pydantic.Field(default=0, ge=0, lt=2**32)
-    """The seed for replaying `case`."""
-
-    def pinned_case(self) -> Case | None:
-        """The counterexample to replay."""
-        subject = SUBJECTS[subject_of(find_rule(self.rule))]
-        return None if self.case is None else subject.case_type.model_validate_json(self.case)
-
-    def covers(self, finding: Finding, rule: str) -> bool:
-        """Whether this entry expects that finding to break that rule."""
-        return rule == self.rule and self.needs <= finding.violation.needs
-
-    @field_serializer("needs")
-    def _in_order(self, needs: frozenset[str]) -> list[str]:
-        return sorted(needs)  # A set's order would change a report from run to run.
-
-    @field_validator("reason")
-    @classmethod
-    def _check_reason(cls, reason: str) -> str:
-        if not reason.strip():
-            raise ValueError("say why this failure is expected.")
-        return reason
-
-    @model_validator(mode="after")
-    def _check_case(self) -> Self:
-        try:
-            self.pinned_case()
-        except pydantic.ValidationError as error:
-            raise ValueError(f"case: {explain(error)}") from None
-        return self
+def covers(entry: KnownFailure, finding: Finding, rule: str) -> bool:
+    """Whether this entry expects that finding to break that rule."""
+    return rule == entry.rule and entry.needs <= finding.violation.needs
 
 
 class KnownFailures(Model):
@@ -71,8 +33,17 @@ class KnownFailures(Model):
     known: tuple[KnownFailure, ...] = ()
     """The entries, each under `[[known]]`."""
 
+    @model_validator(mode="after")
+    def _check_cases(self) -> Self:
+        for index, entry in enumerate(self.known):
+            try:
+                pinned_case(entry)
+            except pydantic.ValidationError as error:
+                raise ValueError(f"known.{index}: case: {explain(error)}") from None
+        return self
 
-def known_toml(report: "Report") -> str:
+
+def known_toml(report: Report) -> str:
     """A list of all the report's failures, pinned. New entries still need their reason."""
     tables = []
     for result in report.results:

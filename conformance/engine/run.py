@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from replayspec.conformance.engine.known import KnownFailure
+from replayspec.conformance.engine.known import KnownFailure, covers, pinned_case
 from replayspec.conformance.engine.shrink import (
     Finding,
     derive_seed,
@@ -106,7 +106,7 @@ class Engine:
         return sorted(jobs, key=lambda job: (job.campaign.wave, -job.campaign.count))
 
     def _replay(self, entry: KnownFailure) -> Finding | None:
-        case, subject = entry.pinned_case(), subject_of(RULES[entry.rule])
+        case, subject = pinned_case(entry), subject_of(RULES[entry.rule])
         if case is None or not case.options <= self.scope.profile.features:
             return None
         for seed in replay_seeds(entry.seed):
@@ -164,7 +164,7 @@ class Engine:
 
     def _is_known(self, suspect: Finding) -> bool:
         return all(
-            any(entry.covers(suspect, rule) for entry in self.known)
+            any(covers(entry, suspect, rule) for entry in self.known)
             for rule in suspect.violation.rules
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.pretty import pretty_repr
 
-from replayspec.conformance.engine.known import KnownFailure
+from replayspec.conformance.engine.known import KnownFailure, covers
 from replayspec.conformance.engine.run import Exploration
 from replayspec.conformance.engine.shrink import Finding
 from replayspec.conformance.kit.subject import Case, Scope
@@ -51,7 +51,7 @@ class Summary:
             now_passing=tuple(
                 entry.reason
                 for entry in self.known
-                if entry.rule == rule.id and not any(entry.covers(f, rule.id) for f in findings)
+                if entry.rule == rule.id and not any(covers(entry, f, rule.id) for f in findings)
             ),
         )
 
@@ -91,7 +91,7 @@ class Summary:
     def _counterexample(self, rule: Rule, finding: Finding) -> Counterexample:
         violation = finding.violation
         case = finding.case.tidied().model_dump(mode="json", exclude_defaults=True)
-        entries = [entry for entry in self.known if entry.covers(finding, rule.id)]
+        entries = [entry for entry in self.known if covers(entry, finding, rule.id)]
         return Counterexample(
             message=violation.message,
             allowed=violation.allowed,

@@ -37,6 +37,7 @@ def play(
     actions: Sequence[int] | None = None,
     rewards: Sequence[float] | None = None,
     extras: dict[str, Sequence[int]] | None = None,
+    goals: Sequence[int] | None = None,
     end: End | None = None,
     env: int | None = None,
     buffer: str | None = None,
@@ -44,10 +45,11 @@ def play(
     """One `add` for each step from one of `frames` to the next, in `env` (by default 0).
 
     Actions and rewards are 0 unless listed. The last step has the flags that `end` names:
-    `terminated`, `truncated` or `both`. Without `end`, the episode stays open.
+    `terminated`, `truncated` or `both`. Without `end`, the episode stays open. `goals` gives each
+    frame a desired goal in place of 99.
     """
     steps = {"frames": frames, "actions": actions, "rewards": rewards, "extras": extras}
-    return _call("play", **steps, end=end, env=env, buffer=buffer)
+    return _call("play", **steps, goals=goals, end=end, env=env, buffer=buffer)
 
 
 def count(first: int, last: int, *, end: End | None = None) -> Call:

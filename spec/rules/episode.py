@@ -16,6 +16,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="EPISODE-completes",
+        about="calls",
         statement=(
             "`episodes()`, and `episode(id)` for an episode with a kept step, return without an "
             "error and in the declared shapes."
@@ -35,6 +36,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-one-id",
+        about="ids",
         statement=(
             "All steps of an episode have the same `episode_id`, for as long as any of them is "
             "kept."
@@ -53,6 +55,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-distinct-ids",
+        about="ids",
         statement=(
             "No two episodes share an `episode_id`, in any env, at any time in the buffer's life."
         ),
@@ -79,6 +82,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-time",
+        about="ids",
         statement=(
             "`t` counts from the episode's first step, whether or not that step is still kept."
         ),
@@ -96,6 +100,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-env",
+        about="ids",
         statement="`env` names the env that took the step.",
         why="Envs may differ in task or level, and results are split by them.",
         hint="It may be the position within a partial `add`, not the entry of `envs`.",
@@ -111,6 +116,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-lookup",
+        about="episodes",
         statement="`episode(id)` returns the episode of the rows that carry this id.",
         why="Otherwise a row is explained by another episode's trajectory.",
         hint="The id may be used as an index into a list that eviction has shifted.",
@@ -131,6 +137,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-contents",
+        about="episodes",
         statement=(
             "An episode holds exactly its T kept steps in order: T + 1 single frames, T actions, "
             "rewards and extras, its last step's flags, its `env` and its `t_start`."
@@ -159,6 +166,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-listing",
+        about="episodes",
         statement=(
             "`episodes()` lists each episode that has a kept step, open or not, exactly once."
         ),
@@ -183,6 +191,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-earlier-frames",
+        about="stack",
         statement=(
             "An episode's `earlier_frames` are the frames before `t_start` that its stacks need."
         ),
@@ -200,6 +209,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-cut",
+        about="boundary",
         statement=(
             "`end_episodes` closes the open episodes of exactly those envs, and sets no flag. The"
             " next step there begins a new episode."
@@ -230,6 +240,7 @@ RULES = (
     ),
     Rule(
         id="EPISODE-survives-clear",
+        about="boundary",
         statement=(
             "After `clear()`, an open episode goes on with its id, its `t` and its earlier frames."
         ),
@@ -237,6 +248,7 @@ RULES = (
         hint="`clear` may rebuild all state, not only forget the steps.",
         features=["clear"],
         reports=["https://github.com/thu-ml/tianshou/pull/328"],
+        any_of=["episode_ids", "episodes", "stack"],
         examples=[
             Example(
                 "The step after the call is still its episode's second.",

@@ -22,7 +22,9 @@ def value_text(value: Any) -> str:
 def conditions(rule: Rule) -> list[str]:
     """What must be declared or chosen for a rule to be checked."""
     effort = {} if rule.effort == "quick" else {"effort": rule.effort}
-    return [*rule.features, *_assignments({**rule.settings, **effort})]
+    any_of = [" or ".join(rule.any_of)] if rule.any_of else []
+    without = [f"no {option}" for option in rule.without]
+    return [*rule.features, *any_of, *without, *_assignments({**rule.settings, **effort})]
 
 
 def script(example: Example) -> list[str]:

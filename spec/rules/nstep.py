@@ -6,6 +6,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="NSTEP-completes",
+        about="calls",
         statement="With `n_step` above 1, every call returns without an error.",
         why="Episodes shorter than the window are common early in training.",
         hint="A loop that redraws until it finds a full window may never end.",
@@ -21,6 +22,7 @@ RULES = (
     ),
     Rule(
         id="NSTEP-window",
+        about="boundary",
         statement=(
             "A row spans `n_step` steps, or fewer if its episode's end or newest step comes first."
         ),
@@ -46,6 +48,7 @@ RULES = (
     ),
     Rule(
         id="NSTEP-reward",
+        about="reward",
         statement=(
             "`reward` is the sum of `gamma**i * reward[i]` over the window, with `i` from 0."
         ),
@@ -64,6 +67,7 @@ RULES = (
     ),
     Rule(
         id="NSTEP-next-obs",
+        about="next_obs",
         statement="`next_obs` is the observation after the window's last step.",
         why="The target bootstraps from where the rewards stop.",
         hint="It may come from the first step, or be a filler when the window is short.",
@@ -80,6 +84,7 @@ RULES = (
     ),
     Rule(
         id="NSTEP-flags",
+        about="ending",
         statement="`terminated` and `truncated` are those of the window's last step.",
         why="Otherwise the target bootstraps from a terminal state.",
         hint=(
@@ -103,6 +108,7 @@ RULES = (
     ),
     Rule(
         id="NSTEP-discount",
+        about="ending",
         statement=(
             "For a window of k steps, `discount` is `gamma**k`, or 0 if its last step terminated."
         ),

@@ -6,6 +6,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="PRIORITY-completes",
+        about="calls",
         statement="With priorities on, every call returns without an error.",
         why="Sum trees have their own edges.",
         hint=(
@@ -24,6 +25,7 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-proportional",
+        about="frequency",
         statement=(
             "A step's priority is `abs(value) + epsilon`, and its chance is proportional to that "
             "priority to the power `alpha`."
@@ -48,6 +50,7 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-weights",
+        about="weights",
         statement=(
             "The weights of a batch are proportional to each row's chance to the power `-beta`."
         ),
@@ -69,9 +72,10 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-normalized",
+        about="weights",
         statement=(
-            "Weights are divided by the largest that a drawable step would have (`buffer`), or by "
-            "the largest in the batch (`batch`)."
+            "Weights are divided by the largest that a drawable step would have, or by the largest "
+            "in the batch."
         ),
         why="The divisor scales the learning rate.",
         hint="The smallest priority may be stale: that of an evicted, updated or empty slot.",
@@ -84,8 +88,21 @@ RULES = (
                 [play([1, 2, 3]), update_priorities([1, 2], [1, 4]), batches(1)],
                 rows(obs=[[1], [2]], weight=[[1], [0.25]]),
             ),
+        ],
+    ),
+    Rule(
+        id="PRIORITY-normalize-scope",
+        about="weights",
+        statement="The divisor is the one that `normalize` names: the buffer's or the batch's.",
+        why="Both are in common use, and they differ only by a factor on the whole batch.",
+        hint="The setting may be ignored. Pin `priority.normalize` to the one that is used.",
+        level="SHOULD",
+        features=["priority"],
+        axes=["priority.normalize"],
+        split_from=["PRIORITY-normalized"],
+        examples=[
             Example(
-                "Over the batch, it weighs 1/4 only beside step 1.",
+                "Over the batch, step 2 weighs 1/4 only beside step 1.",
                 given(priority={"alpha": 1, "beta": 1, "epsilon": 0, "normalize": "batch"}),
                 [play([1, 2, 3]), update_priorities([1, 2], [1, 4]), batches(2, step=2)],
                 rows(obs=[[2, 1], [2, 2]], weight=[[0.25, 1], [1, 1]]),
@@ -94,6 +111,7 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-beta",
+        about="weights",
         statement="`sample(n, beta=)` uses that `beta`, for that call only.",
         why="Learners anneal `beta` towards 1.",
         hint="The argument may be ignored, kept, or taken for unset when it is 0.",
@@ -116,6 +134,7 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-new-step",
+        about="weights",
         statement=(
             "A new step gets the largest priority that any step has held, and never less than 1."
         ),
@@ -150,6 +169,7 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-duplicates",
+        about="weights",
         statement=(
             "If one call names a step more than once, only the last value counts, also towards "
             "the largest priority."
@@ -168,6 +188,7 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-late-update",
+        about="weights",
         statement=(
             "An update for an evicted or cleared step is ignored, also for the largest priority."
         ),
@@ -195,6 +216,7 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-fresh-handles",
+        about="handles",
         statement="A step keeps its `step_id`, and no later step gets it.",
         why="With a reused handle, a late update silently sets another step's priority.",
         hint="The handle is probably a slot. Add the number of times that the slot was written.",
@@ -212,6 +234,7 @@ RULES = (
     ),
     Rule(
         id="PRIORITY-no-drift",
+        about="frequency",
         statement=(
             "Chances depend on the current priorities only, however many updates of whatever size"
             " came before."

@@ -6,47 +6,35 @@ from fnmatch import fnmatchcase
 from replayspec.spec.errors import ConfigError, suggestion
 from replayspec.spec.rules import (
     collect,
-    collect_control,
-    collect_counts,
     episode,
     her,
-    her_rows,
     nstep,
     padding,
-    padding_batches,
-    padding_gae,
     priority,
     sample,
     save,
     sequence,
     stack,
     store,
-    store_keeping,
     update,
 )
 from replayspec.spec.rules.rule import Rule
 
-SPEC_VERSION = "1.0"
+SPEC_VERSION = "2.0"
 
 _MODULES = (
     store,
-    store_keeping,
     sample,
     episode,
     stack,
     nstep,
     priority,
     her,
-    her_rows,
     sequence,
     update,
     save,
     padding,
-    padding_batches,
-    padding_gae,
     collect,
-    collect_counts,
-    collect_control,
 )
 RULES: dict[str, Rule] = {rule.id: rule for module in _MODULES for rule in module.RULES}
 GROUPS = tuple(dict.fromkeys(rule.group for rule in RULES.values()))

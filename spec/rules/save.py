@@ -18,6 +18,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="SAVE-completes",
+        about="calls",
         statement="`save`, `load`, and every call on the loaded buffer, return without an error.",
         why="A checkpoint that does not load loses the run.",
         hint=(
@@ -37,6 +38,7 @@ RULES = (
     ),
     Rule(
         id="SAVE-contents",
+        about="values",
         statement=(
             "A loaded buffer holds the saved steps, once each, and goes on to keep and evict the "
             "same ones."
@@ -65,12 +67,14 @@ RULES = (
     ),
     Rule(
         id="SAVE-episodes",
+        about="boundary",
         statement=(
             "A loaded buffer keeps every id and boundary. Open episodes go on, and no id is reused."
         ),
         why="Checkpoints are taken in mid-episode.",
         hint="Counters, open episodes or earlier frames may be left out of the file.",
         features=["save"],
+        any_of=["episode_ids", "episodes", "stack"],
         examples=[
             Example(
                 "The open episode goes on under its id, and the next one gets a new id.",
@@ -92,6 +96,7 @@ RULES = (
     ),
     Rule(
         id="SAVE-priorities",
+        about="weights",
         statement=(
             "A loaded buffer has the saved priorities, and the largest that any step has held."
         ),
@@ -119,6 +124,7 @@ RULES = (
     ),
     Rule(
         id="SAVE-hindsight",
+        about="goal",
         statement="A loaded buffer relabels as the saved one did.",
         why="Relabelling that stops raises no error. The agent only stops improving.",
         hint=(
@@ -137,10 +143,12 @@ RULES = (
     ),
     Rule(
         id="SAVE-exact-resume",
+        about="seed",
         statement="Given the same calls, a loaded buffer returns the same rows as the saved one.",
         why="A resumed run should be the run that was interrupted.",
         hint="The generator's state may not be saved, or the steps may come back in other slots.",
         features=["save", "seed"],
+        level="SHOULD",
         examples=[
             Example(
                 "The generator goes on from where it was, not from its seed.",
@@ -160,6 +168,7 @@ RULES = (
     ),
     Rule(
         id="SAVE-leaves-original",
+        about="values",
         statement="`save` changes nothing in the buffer.",
         why="Training goes on after a checkpoint.",
         hint="Saving may close open episodes or flush a queue.",

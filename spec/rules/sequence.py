@@ -6,6 +6,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="SEQUENCE-completes",
+        about="calls",
         statement=(
             "`sample_sequences` returns `(n, burn_in + length, ...)` arrays and a `mask`, without"
             " an error, however short the episodes are."
@@ -25,6 +26,7 @@ RULES = (
     ),
     Rule(
         id="SEQUENCE-anchor",
+        about="sequences",
         statement="Position `burn_in` always holds a step that can be drawn.",
         why="Learning starts there, and its `step_id` is the sequence's handle.",
         hint="A short burn-in may be left-aligned, not padded in front.",
@@ -40,6 +42,7 @@ RULES = (
     ),
     Rule(
         id="SEQUENCE-start",
+        about="frequency",
         statement="The step at position `burn_in` is drawn as `sample` draws it.",
         why="Drawing only whole windows leaves out the steps near an episode's ends.",
         hint="Sequences may be shifted to fit, drawn episode first, or ignore priorities.",
@@ -55,6 +58,7 @@ RULES = (
     ),
     Rule(
         id="SEQUENCE-consecutive",
+        about="boundary",
         statement=(
             "Every other step of a sequence is the kept step of the same episode at that distance"
             " in time."
@@ -81,6 +85,7 @@ RULES = (
     ),
     Rule(
         id="SEQUENCE-mask",
+        about="sequences",
         statement="`mask` is true at each position for which the episode has a kept step.",
         why="A masked step is lost to the loss, or to the burn-in.",
         hint="The mask may end before the last step, or at the end of the array.",
@@ -96,10 +101,13 @@ RULES = (
     ),
     Rule(
         id="SEQUENCE-padding",
+        about="sequences",
         statement="Where `mask` is false, every field of the row is zero.",
         why="Masked values still pass through the network, and stale ids name real steps.",
         hint="Padding may repeat a step, or leave some fields unmasked.",
         features=["sequences"],
+        level="SHOULD",
+        axes=["sequence_padding"],
         examples=[
             Example(
                 "Even the discount and the flags are zero there.",
@@ -116,6 +124,7 @@ RULES = (
     ),
     Rule(
         id="SEQUENCE-rows",
+        about="values",
         statement=(
             "Each position holds that step's ordinary row, with its stacks and its n-step window."
         ),
@@ -137,6 +146,7 @@ RULES = (
     ),
     Rule(
         id="SEQUENCE-weight",
+        about="weights",
         statement=(
             "`weight` has one value for each sequence: that of the step at position `burn_in`."
         ),

@@ -6,6 +6,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="STACK-completes",
+        about="calls",
         statement="With stacking on, every call returns without an error.",
         why="Stacks reach across every edge that the storage has.",
         hint="Look at stacks that are longer than the episode or the buffer.",
@@ -21,6 +22,7 @@ RULES = (
     ),
     Rule(
         id="STACK-shape",
+        about="calls",
         statement=(
             "A stacked field has the shape `(n, size, ...)`. Fields that `keys` leaves out, and "
             "goals under hindsight, are not stacked."
@@ -39,6 +41,7 @@ RULES = (
     ),
     Rule(
         id="STACK-frames",
+        about="stack",
         statement=(
             "A stack holds the episode's last `size` frames, oldest first, and ends with the "
             "step's own frame."
@@ -57,6 +60,7 @@ RULES = (
     ),
     Rule(
         id="STACK-padding",
+        about="stack",
         statement=(
             "Positions before an episode's first frame hold that frame (`repeat`) or zeros "
             "(`zeros`)."
@@ -84,6 +88,7 @@ RULES = (
     ),
     Rule(
         id="STACK-same-episode",
+        about="boundary",
         statement="No stack holds a frame of another episode.",
         why="A stack across a reset shows a motion that never happened.",
         hint="The walk back may stop at terminations only, or step into another env's slots.",
@@ -103,6 +108,7 @@ RULES = (
     ),
     Rule(
         id="STACK-eviction",
+        about="stack",
         statement=(
             "A kept step's stack holds its true earlier frames, even if their own steps are gone."
         ),
@@ -120,6 +126,7 @@ RULES = (
     ),
     Rule(
         id="STACK-next-obs",
+        about="stack",
         statement="`next_obs` is the stack that the agent saw after the window's last step.",
         why="The target network must see the same kind of input as the online one.",
         hint="Stacking a separate column of next observations pads with frame 1, not frame 0.",

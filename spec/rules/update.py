@@ -14,6 +14,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="UPDATE-completes",
+        about="calls",
         statement=(
             "`update(other)`, and every call after it, returns without an error, whatever either "
             "buffer holds."
@@ -32,6 +33,7 @@ RULES = (
     ),
     Rule(
         id="UPDATE-single-frames",
+        about="stack",
         statement="`update` copies single frames, whatever the stacking.",
         why="A stack stored where a frame belongs is stacked again on every read.",
         hint="The source may be read through the path that stacks.",
@@ -54,6 +56,7 @@ RULES = (
     ),
     Rule(
         id="UPDATE-all-steps",
+        about="presence",
         statement="Every kept step of the source arrives, once, in the env of the same number.",
         why="Lost or doubled steps change what the agent learns from.",
         hint="An exactly full source has its cursor at 0, like an empty one.",
@@ -74,6 +77,7 @@ RULES = (
     ),
     Rule(
         id="UPDATE-order",
+        about="presence",
         statement=(
             "Copies arrive oldest first, after the target's own steps, and are evicted in that "
             "order."
@@ -98,6 +102,7 @@ RULES = (
     ),
     Rule(
         id="UPDATE-no-splice",
+        about="boundary",
         statement="The target's open episodes are closed first, and the copies arrive closed.",
         why="Otherwise stacks, windows and goals run from one buffer's episode into the other's.",
         hint="Neither seam has a flag, so both must be marked.",
@@ -113,11 +118,13 @@ RULES = (
     ),
     Rule(
         id="UPDATE-history",
+        about="stack",
         statement="Copies keep their own `t` and their earlier frames.",
         why="An episode whose start was evicted does not begin at its oldest kept step.",
         hint="Copies may be added as if each episode began there.",
         features=["update"],
         reports=["https://github.com/thu-ml/tianshou/issues/549"],
+        any_of=["episode_ids", "episodes", "stack"],
         examples=[
             Example(
                 "The copy is still its episode's third step.",
@@ -129,10 +136,12 @@ RULES = (
     ),
     Rule(
         id="UPDATE-new-ids",
+        about="ids",
         statement="Copies get new ids: each step its own, and each episode one.",
         why="The source's ids already name other things in the target.",
         hint="Id columns may be copied with the rest.",
         features=["update"],
+        any_of=["episode_ids", "episodes", "priority"],
         examples=[
             Example(
                 "Each buffer held its first episode. In the target, their ids differ.",
@@ -144,6 +153,7 @@ RULES = (
     ),
     Rule(
         id="UPDATE-priority",
+        about="weights",
         statement="Copies get a new step's priority in the target.",
         why="The source's priorities came from another learner, on another scale.",
         hint="Priorities may be copied, or the tree may not be told of the new steps.",
@@ -166,6 +176,7 @@ RULES = (
     ),
     Rule(
         id="UPDATE-rows",
+        about="values",
         statement="A copied step gives the same row as if it had been added.",
         why="Merged data must be the same data.",
         hint=(
@@ -188,6 +199,7 @@ RULES = (
     ),
     Rule(
         id="UPDATE-source-unchanged",
+        about="values",
         statement="The source is unchanged, and its open episodes go on.",
         why="The worker keeps collecting into it.",
         hint=(

@@ -7,7 +7,7 @@ from replayspec.conformance.kit.arrays import plain
 from replayspec.conformance.kit.guard import Guard
 from replayspec.conformance.kit.judgement import Judgement
 from replayspec.refimpl.target import Functions
-from replayspec.spec.rules.collect_calls import READS, WRITES
+from replayspec.spec.rules.collect.calls import READS, WRITES
 from replayspec.spec.rules.registry import select_rules
 
 pytest.importorskip("gymnasium")

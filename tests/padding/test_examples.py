@@ -5,7 +5,7 @@ import pytest
 
 import replayspec
 from replayspec.conformance.kit.arrays import plain
-from replayspec.spec.rules.padding_calls import CALLS
+from replayspec.spec.rules.padding.calls import CALLS
 from replayspec.spec.rules.registry import select_rules
 from replayspec.spec.tree import leaves, map_tree
 

@@ -93,10 +93,10 @@ class Player:
             self.buffers[name] = self.factory(self.config, **self.functions)
         return self.buffers[name]
 
-    def _obs(self, frame):
+    def _obs(self, frame, goal):
         if not self.config.hindsight:
             return np.array([frame], self.config.obs.dtype)
-        fields = {"observation": frame, "achieved_goal": frame, "desired_goal": STORED_GOAL}
+        fields = {"observation": frame, "achieved_goal": frame, "desired_goal": goal}
         return {name: np.array([value]) for name, value in fields.items()}
 
     def _draw(self, **beta):
@@ -105,14 +105,15 @@ class Player:
         self.handles |= {(self.name, step): id for step, id in ids}
         return batch
 
-    def play(self, frames, actions=None, rewards=None, extras=None, end=None, env=0):
+    def play(self, frames, actions=None, rewards=None, extras=None, goals=None, end=None, env=0):
+        goals = goals or [STORED_GOAL] * len(frames)
         for t in range(len(frames) - 1):
             ending = end if t == len(frames) - 2 else None
             step = {
-                "obs": self._obs(frames[t]),
+                "obs": self._obs(frames[t], goals[t]),
                 "action": np.array([actions[t] if actions else 0]),
                 "reward": np.float32([rewards[t] if rewards else 0]),
-                "next_obs": self._obs(frames[t + 1]),
+                "next_obs": self._obs(frames[t + 1], goals[t + 1]),
                 "terminated": np.array([ending in ("terminated", "both")]),
                 "truncated": np.array([ending in ("truncated", "both")]),
             }

@@ -1,7 +1,7 @@
 """COLLECT: resetting, closing, and reading a config from an env."""
 
 from replayspec.spec.rules.calls import rows
-from replayspec.spec.rules.collect_calls import (
+from replayspec.spec.rules.collect.calls import (
     close,
     collect,
     env_states,
@@ -17,6 +17,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="COLLECT-no-unasked-reset",
+        about="values",
         statement=(
             "Unless a reset is asked for, an env is reset only after its episode has ended. The "
             "constructor resets nothing."
@@ -35,6 +36,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-keeps-buffer",
+        about="values",
         statement="Only `reset_buffer` and `reset` clear the buffer.",
         why="Training often starts on demonstrations or on a warm-up's data.",
         hint="The constructor or `reset_before_collect` may call a full `reset`.",
@@ -55,6 +57,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-needs-reset",
+        about="values",
         statement=(
             "Before the first reset, `collect` raises a deliberate error and leaves the env alone."
         ),
@@ -72,6 +75,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-reset-env",
+        about="values",
         statement=(
             "`reset_env`, `reset` and `reset_before_collect=True` start a new episode in every env."
         ),
@@ -94,6 +98,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-reset-closes",
+        about="values",
         statement="Resetting an env in mid-episode closes that episode in the buffer.",
         why="Otherwise stacks and n-step windows run from the old episode into the new one.",
         hint="Call `end_episodes` with the reset.",
@@ -109,6 +114,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-episode-continues",
+        about="values",
         statement=(
             "An episode that goes on in the env stays open in the buffer, also between calls."
         ),
@@ -126,6 +132,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-reset-buffer",
+        about="values",
         statement="`reset_buffer` and `reset` clear the buffer.",
         why="An on-policy update must not see the previous policy's steps.",
         hint="`reset` may leave the buffer out.",
@@ -141,6 +148,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-close",
+        about="values",
         statement="`close` closes the env.",
         why="Envs hold processes and emulators.",
         hint="It may only set a flag.",
@@ -156,6 +164,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-after-close",
+        about="values",
         statement="After `close`, `collect` raises a deliberate error and leaves the env alone.",
         why="A closed env may crash, hang or return rubbish.",
         hint="Nothing may record that the collector is closed.",
@@ -171,6 +180,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-config-spaces",
+        about="values",
         statement=(
             "`from_env` gives the number of envs, and the shapes and dtypes of one env's Box, "
             "Discrete, MultiDiscrete, MultiBinary, Dict and Tuple spaces."
@@ -189,6 +199,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-config-refuses",
+        about="values",
         statement="`from_env` refuses any other space, with an error that names its kind.",
         why="Such a space has no fixed layout, so any guess loses data.",
         hint="`shape` and `dtype` may be read from whatever space comes.",
@@ -204,6 +215,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-config-autoreset",
+        about="values",
         statement=(
             "`from_env` sets `autoreset` to `next_step` for a vector env in that mode. For any "
             "other, it names that env's mode, which is `none` for a single env, or leaves it unset."

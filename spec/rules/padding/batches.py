@@ -1,12 +1,13 @@
 """PADDING: rectangular batches with a mask."""
 
 from replayspec.spec.rules.calls import rows
-from replayspec.spec.rules.padding_calls import episode, episodes, pad_episodes, unpad_episodes
+from replayspec.spec.rules.padding.calls import episode, episodes, pad_episodes, unpad_episodes
 from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
         id="PADDING-every-step",
+        about="values",
         statement="Under the mask, `pad_episodes` holds every step exactly once, and nothing else.",
         why="A lost step is never learned from, and a doubled or invented one biases the loss.",
         hint="A last short chunk may be dropped or overlap, or the mask be one too long.",
@@ -22,6 +23,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-rows",
+        about="values",
         statement=(
             "A row begins with consecutive steps of one episode, and holds only padding after them."
         ),
@@ -39,6 +41,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-shape",
+        about="values",
         statement=(
             "Without `length`, each episode is one row, in the order given, and the rows are as "
             "long as the longest."
@@ -57,6 +60,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-chunks",
+        about="values",
         statement=(
             "With `length`, every row is that long, and each episode in turn is cut from its start "
             "into as few rows as hold it."
@@ -87,6 +91,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-step-values",
+        about="values",
         statement=(
             "At each masked position, `obs`, `action`, `reward`, `next_obs` and `extras` are those "
             "of one step."
@@ -105,6 +110,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-step-flags",
+        about="values",
         statement="Under the mask, an episode's flags are set at its last step and nowhere else.",
         why="A flag at the end of a chunk cuts off the value of all that follows.",
         hint="The flags may be copied to every chunk, or to the row's last position.",
@@ -123,6 +129,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-zeros",
+        about="values",
         statement="Outside the mask, observations, actions, rewards and extras are zero.",
         why="A sum over a row is then right, and no NaN survives multiplication by the mask.",
         hint="The batch may come from `np.empty`, or repeat the last step.",
@@ -138,6 +145,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-unpad",
+        about="values",
         statement=(
             "`unpad_episodes` gives back the episodes that were padded: their order, arrays and "
             "flags."

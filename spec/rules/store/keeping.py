@@ -1,4 +1,4 @@
-"""STORE, continued: which steps are kept, and who owns the arrays."""
+"""STORE: which steps are kept, and who owns the arrays."""
 
 from replayspec.spec.rules.calls import (
     arguments,
@@ -17,9 +17,10 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="STORE-eviction",
+        about="presence",
         statement=(
-            "Each env keeps its newest `capacity // num_envs` steps, or what the profile "
-            "declares. No older step comes back."
+            "A full buffer drops each env's oldest steps first, and keeps at least half as many as "
+            'it has room for. With `eviction="any"` it may drop any.'
         ),
         why="Steps that outlive their turn take the place of fresh experience.",
         hint="Check which slot is overwritten, and how capacity is divided between envs.",
@@ -34,7 +35,8 @@ RULES = (
     ),
     Rule(
         id="STORE-len",
-        statement="`len(buffer)` is the number of kept steps, over all envs.",
+        about="presence",
+        statement="`len(buffer)` is the number of steps that the buffer keeps, over all envs.",
         why="Training starts, and schedules run, by this number.",
         hint=(
             "It may be the write cursor, which is 0 in an exactly full buffer, or count one env "
@@ -52,6 +54,7 @@ RULES = (
     ),
     Rule(
         id="STORE-step-id",
+        about="handles",
         statement="A `step_id` is an integer, and no two kept steps share one.",
         why="An id that names two steps sends one step's priority to the other.",
         hint="Ids may be counted for each env, not over all of them.",
@@ -66,6 +69,7 @@ RULES = (
     ),
     Rule(
         id="STORE-clear",
+        about="presence",
         statement=(
             "After `clear()`, the buffer holds only the steps that are added later, and holds "
             "them as usual."
@@ -86,6 +90,7 @@ RULES = (
     ),
     Rule(
         id="STORE-copies-input",
+        about="sharing",
         statement=(
             "A buffer copies what it is given. Changing the arguments after a call changes "
             "nothing in it."
@@ -98,6 +103,7 @@ RULES = (
             "An argument, or a view of it, is kept: look at lists, queues and the previous "
             "`next_obs`."
         ),
+        level="SHOULD",
         examples=[
             Example(
                 "The caller overwrites its arrays after adding.",
@@ -109,10 +115,12 @@ RULES = (
     ),
     Rule(
         id="STORE-arguments-intact",
+        about="sharing",
         statement="No call changes its arguments.",
         why="The caller still uses them, for the next step or for the loss.",
         hint="Look for in-place arithmetic on an argument, such as `values += epsilon`.",
         reports=["https://github.com/thu-ml/tianshou/issues/82"],
+        level="SHOULD",
         examples=[
             Example(
                 "The caller's errors keep their sign, and gain no epsilon.",
@@ -124,6 +132,7 @@ RULES = (
     ),
     Rule(
         id="STORE-at-scale",
+        about="values",
         statement=(
             "Every rule still holds with more than 65,536 steps, slots or episodes, and in an "
             "episode that long."

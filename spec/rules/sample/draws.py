@@ -18,26 +18,25 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="SAMPLE-completes",
-        statement=(
-            "While any step can be drawn, `sample(n)` returns `n` rows, in the declared shapes, "
-            "for every `n` from 1 up."
-        ),
-        why="A learner samples at every fill level, often more rows than there are steps.",
-        hint="Look at a buffer with one step, an exactly full one, and a batch of one row.",
+        about="calls",
+        statement="In ordinary use, `sample(n)` returns `n` rows in the declared shapes.",
+        why="A learner samples at every fill level, and an error there ends the run.",
+        hint="Look at an exactly full buffer, and at a batch of one row.",
         examples=[
             Example(
-                "One step fills a batch of three.",
+                "A batch may have one row.",
                 given(),
-                [play([1, 2]), batches(3)],
-                rows(obs=[[1, 1, 1]]),
+                [play([1, 2, 3], end="terminated"), batches(1)],
+                rows(obs=[[1], [2]]),
             )
         ],
     ),
     Rule(
         id="SAMPLE-every-step",
+        about="presence",
         statement=(
-            "Every kept step can be drawn, except exactly those that the profile withholds or "
-            "whose priority is 0."
+            "No step is lost for good: each is drawn in its time, unless the profile withholds it "
+            "or its priority is 0."
         ),
         why=(
             "A step that is never drawn is never learned from, and it is often the one with the "
@@ -59,40 +58,44 @@ RULES = (
     ),
     Rule(
         id="SAMPLE-uniform",
-        statement="Without priorities, every step that can be drawn has the same chance.",
+        about="frequency",
+        statement=(
+            "Without priorities, the steps that can be drawn are equally likely, at least within "
+            "each env or episode."
+        ),
         why="Any other distribution weights the loss, and nothing corrects for it.",
-        hint="Drawing an env or an episode first, and then a step, favours the short ones.",
+        hint="An index may be rounded, clipped or drawn again at some steps.",
+        without=["priority"],
         examples=[
             Example(
-                "A step that is alone in its env and episode is no likelier than the others.",
-                given(num_envs=2),
-                [play([1, 2, 3, 4]), play([11, 12], env=1), sample()],
-                rows(obs=[1, 2, 3, 11], chance=["1/4", "1/4", "1/4", "1/4"]),
+                "The oldest and the newest step are as likely as the others.",
+                given(capacity=4),
+                [play([0, 1, 2, 3, 4, 5]), sample()],
+                rows(obs=[1, 2, 3, 4], chance=["1/4", "1/4", "1/4", "1/4"]),
             )
         ],
     ),
     Rule(
         id="SAMPLE-independent",
+        about="independence",
         statement=(
-            "The rows of a batch, and successive batches, are drawn independently, or stratified "
-            "if the profile declares so."
+            "The rows of a batch are no more alike than independent draws, and each batch is a new "
+            "draw."
         ),
         why="Correlated rows shrink the effective batch.",
-        hint=(
-            "Rows may be drawn without replacement or in fixed shares, or the generator may be "
-            "reseeded."
-        ),
+        hint=("One index may be drawn for a run of neighbours, or the generator may be reseeded."),
         examples=[
             Example(
-                "Half of all batches of two hold one step twice.",
+                "Beside step 1, its neighbour is no likelier than another step.",
                 given(),
-                [play([1, 2, 3]), batches(2)],
-                rows(obs=[[1, 1], [1, 2], [2, 1], [2, 2]], chance=["1/4", "1/4", "1/4", "1/4"]),
+                [play([1, 2, 3, 4]), batches(2, step=1)],
+                rows(obs=[[1, 1], [1, 2], [1, 3]], chance=["1/3", "1/3", "1/3"]),
             )
         ],
     ),
     Rule(
         id="SAMPLE-independent-envs",
+        about="independence",
         statement="What is drawn from one env says nothing about what is drawn from another.",
         why=(
             "Envs that run in step hold similar states at the same offset, so their rows repeat "
@@ -100,6 +103,7 @@ RULES = (
         ),
         hint="Each env may have its own generator, all with one seed.",
         features=["multi_env"],
+        level="SHOULD",
         examples=[
             Example(
                 "Beside env 0's first step, env 1's first is no likelier than its second.",
@@ -111,9 +115,11 @@ RULES = (
     ),
     Rule(
         id="SAMPLE-unit-weight",
+        about="weights",
         statement="Without priorities, `weight` is 1.",
         why="Learners multiply their loss by it, whatever the sampling.",
         hint="The column may be left unset.",
+        without=["priority"],
         examples=[
             Example(
                 "Uniform rows need no correction.",
@@ -125,10 +131,12 @@ RULES = (
     ),
     Rule(
         id="SAMPLE-copies-output",
+        about="sharing",
         statement="Changing what a read returned changes nothing in the buffer.",
         why="Learners normalise and augment their batches in place.",
         hint="A slice of the storage, or a cached result, is returned without a copy.",
         reports=["https://github.com/ray-project/ray/pull/18358"],
+        level="SHOULD",
         examples=[
             Example(
                 "The caller overwrites a batch and the episodes.",
@@ -140,9 +148,11 @@ RULES = (
     ),
     Rule(
         id="SAMPLE-stable-batches",
+        about="sharing",
         statement="Later calls never change what a read returned.",
         why="A prefetched batch must still hold its own rows and ids when it is used.",
         hint="One output array is reused, or a result is a view of the storage.",
+        level="SHOULD",
         examples=[
             Example(
                 "The first batch still holds step 1, after a write over its slot and another read.",
@@ -154,6 +164,7 @@ RULES = (
     ),
     Rule(
         id="SAMPLE-seeded",
+        about="seed",
         statement=(
             "Buffers with the same seed and the same calls return the same rows, though their ids "
             "may differ. With another seed they draw differently."
@@ -194,11 +205,13 @@ RULES = (
     ),
     Rule(
         id="SAMPLE-own-generator",
+        about="seed",
         statement="A buffer neither uses nor reseeds the global random generators.",
         why="Otherwise one more `sample` changes the agent's exploration, and the reverse.",
         hint="Look for `np.random.randint`, `np.random.seed` or the `random` module.",
         features=["seed"],
         reports=["https://github.com/xingdi-eric-yuan/GATA-public/pull/23"],
+        level="SHOULD",
         examples=[
             Example(
                 "Reseeding the global generators does not make a batch come again.",

@@ -6,6 +6,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="HER-completes",
+        about="calls",
         statement="With hindsight on, every call returns without an error.",
         why="Relabelling looks across whole episodes, including the one being overwritten.",
         hint=(
@@ -24,6 +25,7 @@ RULES = (
     ),
     Rule(
         id="HER-relabels",
+        about="relabelling",
         statement="With `probability` above 0, rows are relabelled.",
         why="With sparse rewards, nothing else gives the agent a success to learn from.",
         hint=(
@@ -42,6 +44,7 @@ RULES = (
     ),
     Rule(
         id="HER-same-episode",
+        about="boundary",
         statement="A new goal was achieved in the row's own episode.",
         why=(
             "A goal from another episode was never reached from this state, so its reward is noise."
@@ -74,6 +77,7 @@ RULES = (
     ),
     Rule(
         id="HER-future",
+        about="goal",
         statement="Under `future`, the goal was achieved by the row's own step or a later one.",
         why="No action brings about the past.",
         hint=(
@@ -94,6 +98,7 @@ RULES = (
     ),
     Rule(
         id="HER-final",
+        about="goal",
         statement="Under `final`, the goal is what the episode's last step so far achieved.",
         why="Any earlier goal leaves the episode's outcome unused.",
         hint="Goals may be read from `obs`, not `next_obs`, or the episode's end may be stale.",
@@ -111,6 +116,7 @@ RULES = (
     ),
     Rule(
         id="HER-kept-goal",
+        about="goal",
         statement='Under `episode`, the goal is the `next_obs["achieved_goal"]` of a kept step.',
         why=(
             "The first frame's goal was given, not achieved, and an evicted step's slot holds "

@@ -1,7 +1,7 @@
 """COLLECT: how much is collected, and what is reported."""
 
 from replayspec.spec.rules.calls import rows
-from replayspec.spec.rules.collect_calls import (
+from replayspec.spec.rules.collect.calls import (
     collect,
     envs,
     reported,
@@ -15,6 +15,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="COLLECT-n-step",
+        about="values",
         statement=(
             "`collect(n_step=n)` takes at least `n` real steps, and fewer than `n + num_envs`."
         ),
@@ -32,6 +33,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-step-count",
+        about="values",
         statement="The reported `n_steps` is the number of real steps that the call took.",
         why="Schedules and learning curves run on it.",
         hint="It may repeat the argument, or count only the reported episodes' steps.",
@@ -47,6 +49,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-episode-count",
+        about="values",
         statement=(
             "An `n_step` call reports one return and one length for each episode that ends in it, "
             "and `n_episodes` is their number."
@@ -65,6 +68,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-returns",
+        about="values",
         statement=(
             "Each reported return and length are the sum of the rewards and the number of steps of "
             "one episode that ended in the call."
@@ -86,6 +90,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-returns-across-calls",
+        about="values",
         statement="An episode that began in an earlier call is reported from its first step.",
         why="Training collects a few steps at a time, so nearly every episode spans calls.",
         hint="The running totals may be local to `collect`.",
@@ -101,6 +106,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-returns-after-clear",
+        about="values",
         statement=(
             "An episode that goes on through `reset_buffer` or `reset_stats` is reported from its "
             "first step."
@@ -120,6 +126,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-n-episode",
+        about="values",
         statement=(
             "`collect(n_episode=n)` reports exactly `n` episodes, whether or not `n` divides by "
             "the number of envs."
@@ -138,6 +145,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-fresh-episodes",
+        about="values",
         statement="`collect(n_episode=n)` counts only episodes that begin in that call.",
         why=(
             "One that was under way was partly played by an older policy, and is likelier to be "
@@ -156,6 +164,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-unbiased",
+        about="values",
         statement=(
             "`collect(n_episode=n)` reports the first episodes that each env begins, in shares "
             "that differ by at most one and do not depend on their lengths."
@@ -175,6 +184,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-summaries",
+        about="values",
         statement=(
             "The means, the population standard deviations and the speed that a call reports "
             "follow from its returns, lengths, `n_steps` and `seconds`."
@@ -193,6 +203,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-totals",
+        about="values",
         statement=(
             "`stats` counts the steps and episodes that all calls have reported since "
             "`reset_stats` or `reset`."

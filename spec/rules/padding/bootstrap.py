@@ -1,7 +1,7 @@
 """PADDING: what all the functions share, and the bootstrap step."""
 
 from replayspec.spec.rules.calls import rows
-from replayspec.spec.rules.padding_calls import (
+from replayspec.spec.rules.padding.calls import (
     add_bootstrap_step,
     drop_last_steps,
     dtypes,
@@ -15,6 +15,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="PADDING-completes",
+        about="calls",
         statement=(
             "On valid input, every function returns without an error, and in the form that its "
             "signature gives."
@@ -32,6 +33,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-pure",
+        about="values",
         statement="A function leaves its arguments as they were, also when it raises.",
         why="The same episodes are used again, by the next epoch or by a buffer.",
         hint="An in-place operation such as `*=` or `|=` writes to the caller's array.",
@@ -46,6 +48,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-dtypes",
+        about="values",
         statement=(
             "Every array of an episode keeps its dtype when it is padded, shortened or restored."
         ),
@@ -65,6 +68,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-labels",
+        about="values",
         statement=(
             "An episode keeps its `id`, `env`, `t_start` and `earlier_frames` through every "
             "function that returns episodes."
@@ -83,6 +87,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-length",
+        about="values",
         statement=(
             "`add_bootstrap_step` returns each episode, in order, with one more entry in every "
             "array."
@@ -106,6 +111,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-keeps",
+        about="values",
         statement="The entries before the added step are the episode's own.",
         why="The real steps are what is learned from.",
         hint="The step may be inserted before the last entry, or overwrite it.",
@@ -121,6 +127,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-repeats",
+        about="values",
         statement=(
             "The added step repeats the last observation, the last action and the last of every "
             "extra."
@@ -143,6 +150,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-reward",
+        about="values",
         statement="The added step's reward is 0.",
         why="Any other reward changes the episode's return.",
         hint="The last reward may be repeated with everything else.",
@@ -158,6 +166,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-terminated",
+        about="values",
         statement="`add_bootstrap_step` leaves `terminated` as it was.",
         why="An episode that is marked terminal loses the very bootstrap that the step is for.",
         hint="The added step may always be flagged terminal.",
@@ -176,6 +185,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-truncated",
+        about="values",
         statement=(
             "`add_bootstrap_step` makes an episode that was not done truncated, and leaves any "
             "other's `truncated` as it was."
@@ -196,6 +206,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-restore-steps",
+        about="values",
         statement=(
             "`remove_bootstrap_step` gives back every array as it was before the step was added, "
             "however nested."
@@ -214,6 +225,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-restore-flags",
+        about="values",
         statement=(
             "`remove_bootstrap_step` gives back both flags as they were before the step was added."
         ),
@@ -236,6 +248,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-empty-episode",
+        about="values",
         statement=(
             "An episode with one observation and no steps survives adding and removing the "
             "bootstrap step."
@@ -255,6 +268,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-drop-last",
+        about="values",
         statement=(
             "`drop_last_steps` removes each episode's last entry along the first axis, and nothing "
             "else, whatever the trailing shape."
@@ -279,6 +293,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-drop-returns",
+        about="values",
         statement=(
             "`drop_last_steps` returns one array for one, and a tuple of as many for several."
         ),

@@ -6,12 +6,13 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="STORE-completes",
+        about="calls",
         statement=(
-            "Building a buffer, `add`, `end_episodes`, `clear` and `len` return, without an "
-            "error, for all valid input."
+            "Building a buffer, `add`, `end_episodes`, `clear` and `len` return, without an error, "
+            "in ordinary use."
         ),
         why="A write that fails only at some fill level stops a run hours after it began.",
-        hint="Look at the write cursor where it wraps, and at the smallest capacities.",
+        hint="Look at the write cursor where it wraps.",
         reports=["https://github.com/pytorch/rl/pull/1295"],
         examples=[
             Example(
@@ -24,6 +25,7 @@ RULES = (
     ),
     Rule(
         id="STORE-real-rows",
+        about="rows",
         statement="Every row is a step that was added.",
         why="An empty slot or a filler row teaches the agent a transition that never happened.",
         hint="Indices may be drawn up to the capacity, not up to the number of steps written.",
@@ -47,6 +49,7 @@ RULES = (
     ),
     Rule(
         id="STORE-aligned",
+        about="values",
         statement="A row's `obs`, `action` and `reward` belong to one step.",
         why=(
             "An action paired with its neighbour's state or reward is credited with the wrong "
@@ -64,23 +67,29 @@ RULES = (
     ),
     Rule(
         id="STORE-exact-values",
+        about="values",
         statement=(
-            "Observations, actions and rewards come back with exactly the values that were added."
+            "Observations, actions and rewards come back with the values that were added, but for "
+            "rounding to 32 bits."
         ),
-        why="Rounding changes states and ids silently: float32 cannot hold 16,777,217.",
+        why=(
+            "A clipped, truncated or reordered value is a state, action or reward that never "
+            "occurred."
+        ),
         hint="Storage may use one dtype for every field, or reorder a field's axes.",
         reports=["https://github.com/DLR-RM/stable-baselines3/issues/720"],
         examples=[
             Example(
-                "These integers have no float32 of their own.",
+                "Nothing is clipped, or cut to a whole number.",
                 given(),
-                [play([16_777_217, 16_777_219], actions=[-16_777_217]), sample()],
-                rows(obs=[16_777_217], action=[-16_777_217], next_obs=[16_777_219]),
+                [play([300, -301], actions=[-7], rewards=[-2.5]), sample()],
+                rows(obs=[300], action=[-7], reward=[-2.5], next_obs=[-301]),
             )
         ],
     ),
     Rule(
         id="STORE-dtypes",
+        about="precision",
         statement="Observations, actions and extras come back in their declared dtypes.",
         why=(
             "Learners scale uint8 images and index with integer actions, so another type changes "
@@ -91,6 +100,7 @@ RULES = (
             " it."
         ),
         reports=["https://github.com/DLR-RM/stable-baselines3/issues/720"],
+        level="SHOULD",
         examples=[
             Example(
                 "Bytes stay bytes, also beside their padding.",
@@ -102,6 +112,7 @@ RULES = (
     ),
     Rule(
         id="STORE-next-obs",
+        about="next_obs",
         statement=(
             "Within an episode, `next_obs` is the observation that followed the step. That "
             "includes the newest step."
@@ -109,6 +120,7 @@ RULES = (
         why="Every bootstrapped target is computed from it.",
         hint="Storage that keeps each frame once may read the slot after the write head.",
         reports=["https://github.com/huggingface/lerobot/pull/918"],
+        without=["n_step"],
         examples=[
             Example(
                 "No step starts from frame 4 yet, but step 3 leads to it.",
@@ -120,7 +132,11 @@ RULES = (
     ),
     Rule(
         id="STORE-final-obs",
-        statement="The last step of an episode has the true final observation as its `next_obs`.",
+        about="next_obs",
+        statement=(
+            "The last step of an episode that did not terminate has the true final observation as "
+            "its `next_obs`."
+        ),
         why=(
             "At a time limit the learner bootstraps from that observation, not from the reset "
             "that follows."
@@ -129,6 +145,7 @@ RULES = (
             "The next episode's first frame may have overwritten the final one, or stood in for it."
         ),
         reports=["https://github.com/DLR-RM/stable-baselines3/issues/934"],
+        without=["n_step"],
         examples=[
             Example(
                 "Step 2 leads to frame 3, not to the reset at 100.",
@@ -140,9 +157,10 @@ RULES = (
     ),
     Rule(
         id="STORE-flags",
+        about="ending",
         statement=(
-            "`terminated` and `truncated` come back as they were added. If both were set, both "
-            "come back."
+            "`terminated` comes back as it was added, and so does `truncated` on a step that did "
+            "not terminate."
         ),
         why=(
             "A time limit that reads as a terminal state cuts off value that the agent would have"
@@ -152,6 +170,7 @@ RULES = (
             "The two flags may be merged into one `done`, or a slot may keep the flag of its "
             "earlier step."
         ),
+        without=["n_step"],
         examples=[
             Example(
                 "One step ends in each way, and one does not end.",
@@ -173,9 +192,11 @@ RULES = (
     ),
     Rule(
         id="STORE-discount",
+        about="ending",
         statement="A one-step row's `discount` is `gamma`, or 0 if the step terminated.",
         why="The target is always `reward + discount * value(next_obs)`.",
         hint="Only termination zeroes the discount, and it does so also when both flags are set.",
+        without=["n_step"],
         examples=[
             Example(
                 "A time limit keeps the discount, unless the step also terminated.",
@@ -192,6 +213,7 @@ RULES = (
     ),
     Rule(
         id="STORE-extras",
+        about="values",
         statement="Each extra comes back exactly, on the row of its own step.",
         why=(
             "Log-probabilities and recurrent states from another step bias every correction that "

@@ -1,12 +1,13 @@
 """PADDING: generalized advantage estimation."""
 
 from replayspec.spec.rules.calls import rows
-from replayspec.spec.rules.padding_calls import gae, steps
+from replayspec.spec.rules.padding.calls import gae, steps
 from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
         id="PADDING-gae-sum",
+        about="values",
         statement=(
             "Before an episode's last step, the advantage is `reward + gamma * next_value - "
             "value`, plus `gamma * lam` times the next step's advantage."
@@ -35,6 +36,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-termination",
+        about="values",
         statement="At a step that terminated, truncated or not, the advantage is `reward - value`.",
         why="Nothing follows a terminal state, whatever the value function says of it.",
         hint="`next_values` may not be masked, or truncation may override termination.",
@@ -50,6 +52,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-truncation",
+        about="values",
         statement=(
             "At a step that was only truncated, the advantage is `reward + gamma * next_value - "
             "value`."
@@ -72,6 +75,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-open-end",
+        about="values",
         statement=(
             "At an episode's last step without a flag, the advantage is `reward + gamma * "
             "next_value - value`."
@@ -90,6 +94,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-isolated",
+        about="values",
         statement=(
             "No advantage depends on another episode's rewards or values, however its own episode "
             "ends."
@@ -118,6 +123,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-targets",
+        about="values",
         statement="Each value target is the step's advantage plus its value.",
         why="The critic is trained on it.",
         hint="It may be the one-step target, or use `next_values`.",
@@ -133,6 +139,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-envs",
+        about="values",
         statement=(
             "For arrays shaped `(T, envs)`, each env's results are those of its column alone."
         ),

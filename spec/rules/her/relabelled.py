@@ -1,4 +1,4 @@
-"""HER, continued: what a relabelled row holds, and how often one comes."""
+"""HER: what a relabelled row holds, and how often one comes."""
 
 from replayspec.spec.rules.calls import batches, build, given, play, rows, sample
 from replayspec.spec.rules.rule import Example, Rule
@@ -6,7 +6,11 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="HER-both-observations",
-        statement="The new goal replaces `desired_goal` in both `obs` and `next_obs`.",
+        about="goal",
+        statement=(
+            "In a relabelled row, the new goal replaces `desired_goal` in both `obs` and "
+            "`next_obs`."
+        ),
         why="Otherwise the target is the value of another task.",
         hint="Only `obs` may be rewritten.",
         features=["hindsight"],
@@ -20,7 +24,28 @@ RULES = (
         ],
     ),
     Rule(
+        id="HER-moving-goal",
+        about="goal",
+        statement=(
+            "In a row that is not relabelled, `obs` and `next_obs` each hold their own stored goal."
+        ),
+        why=("Most envs keep one goal for an episode, and then storing it once loses nothing."),
+        hint="One goal may be stored for each step, or for each episode.",
+        level="SHOULD",
+        features=["hindsight"],
+        split_from=["HER-both-observations"],
+        examples=[
+            Example(
+                "The env moves the goal from 98 to 99.",
+                given(hindsight={"probability": 0}),
+                [play([1, 2], goals=[98, 99]), sample()],
+                rows(goal=[98], next_goal=[99]),
+            )
+        ],
+    ),
+    Rule(
         id="HER-reward",
+        about="reward",
         statement=(
             "In a relabelled row, each reward of the window is `compute_reward(achieved, goal)`, "
             "with the goal that this step achieved."
@@ -43,6 +68,7 @@ RULES = (
     ),
     Rule(
         id="HER-flags",
+        about="ending",
         statement=(
             "Without `compute_terminated`, relabelling leaves the flags and the discount alone."
         ),
@@ -60,6 +86,7 @@ RULES = (
     ),
     Rule(
         id="HER-termination",
+        about="ending",
         statement=(
             "With `compute_terminated`, it decides `terminated` in a relabelled row, and the "
             "first success ends the window."
@@ -92,6 +119,7 @@ RULES = (
     ),
     Rule(
         id="HER-originals",
+        about="reward",
         statement=(
             "A row that is not relabelled keeps its stored goal and reward, however often its "
             "step was relabelled before."
@@ -110,6 +138,7 @@ RULES = (
     ),
     Rule(
         id="HER-share",
+        about="relabelling",
         statement="Each row is relabelled with `probability`, whichever step it is.",
         why="The share balances the real task against the imagined ones.",
         hint="The comparison may be inverted, or some steps may be skipped.",
@@ -125,6 +154,7 @@ RULES = (
     ),
     Rule(
         id="HER-goal-choice",
+        about="relabelling",
         statement="Every step that the strategy allows is equally likely to supply the goal.",
         why=(
             "Without the row's own step there is no immediate success to learn from, and without "
@@ -143,13 +173,16 @@ RULES = (
     ),
     Rule(
         id="HER-independent",
+        about="relabelling",
         statement=(
-            "Rows are relabelled, and their goals chosen, independently of each other, unless the"
-            " profile declares otherwise."
+            "Rows are relabelled, and their goals chosen, independently of each other, or as the "
+            "profile declares."
         ),
         why="A goal shared by a whole batch or episode makes the rows nearly the same.",
         hint="One draw may serve a whole batch or episode.",
         features=["hindsight"],
+        level="SHOULD",
+        axes=["relabelling"],
         examples=[
             Example(
                 "Each of two rows tosses its own coin.",

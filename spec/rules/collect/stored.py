@@ -1,12 +1,13 @@
 """COLLECT: what is stored, which is the same in every autoreset mode."""
 
 from replayspec.spec.rules.calls import rows
-from replayspec.spec.rules.collect_calls import collect, envs, reported, reset_env, stored
+from replayspec.spec.rules.collect.calls import collect, envs, reported, reset_env, stored
 from replayspec.spec.rules.rule import Example, Rule
 
 RULES = (
     Rule(
         id="COLLECT-completes",
+        about="calls",
         statement=(
             "Every valid call returns without an error, and no env is stepped between an episode's "
             "end and its reset."
@@ -24,6 +25,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-every-step",
+        about="values",
         statement=(
             "By the end of a call, every real step that it took is stored once, under its own env."
         ),
@@ -42,6 +44,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-no-reset-rows",
+        about="values",
         statement="No row is stored for a step in which an env only reset.",
         why="Such a row says that a final state leads to a first one.",
         hint=(
@@ -61,6 +64,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-obs",
+        about="values",
         statement=(
             "A row's `obs` is the observation that its step started from. Inside an episode, its "
             "`next_obs` is the one that the step returned."
@@ -79,6 +83,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-final-obs",
+        about="values",
         statement="The `next_obs` of an episode's last step is its true final observation.",
         why="A truncated episode bootstraps from it.",
         hint=(
@@ -98,6 +103,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-action",
+        about="values",
         statement="A row's `action` is the one that the env received.",
         why="Otherwise an outcome is credited to an action that was not taken.",
         hint="It may be stored before exploration noise is added.",
@@ -113,6 +119,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-reward",
+        about="values",
         statement="A row's `reward` is what its step paid.",
         why="It is the learning signal.",
         hint="It may be clipped, cast to an integer, or come from the step before.",
@@ -128,6 +135,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-flags",
+        about="values",
         statement="A row's `terminated` and `truncated` are what its step returned.",
         why="They decide whether a target bootstraps.",
         hint="The two may be merged into one, or the end of a call be marked as a truncation.",
@@ -143,6 +151,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-copies",
+        about="values",
         statement=(
             "The stored observations are right also when the env writes each one into the same "
             "array."
@@ -162,6 +171,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-policy",
+        about="values",
         statement=(
             "Each env receives the action that the policy chose for that env's current observation."
         ),
@@ -179,6 +189,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-noise",
+        about="values",
         statement=(
             "With `exploration_noise`, each env receives what that function makes of the policy's "
             "action, applied once."
@@ -197,6 +208,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-random",
+        about="values",
         statement="With `random=True`, each action is drawn afresh from the action space.",
         why="A warm-up must cover actions that the untrained policy never takes.",
         hint="The policy may still be used, or one draw be repeated.",
@@ -212,6 +224,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-extras",
+        about="values",
         statement=(
             "The extras that the policy returns are stored with the step for which it returned "
             "them."
@@ -230,6 +243,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-infos",
+        about="values",
         statement="Each of `info_keys` is stored from the `info` that the row's own step returned.",
         why="Success is usually reported by an episode's last step.",
         hint="In SameStep mode, the top level of `info` belongs to the reset. Read `final_info`.",
@@ -245,6 +259,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-stacks",
+        about="values",
         statement=(
             "If the config stacks frames, the policy is given the stack that the buffer will "
             "return for that step."
@@ -264,6 +279,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-stacked-env",
+        about="values",
         statement=(
             "If the config stacks frames and the env already does, the policy is given the env's "
             "stack, and only its newest frame is stored."
@@ -282,6 +298,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-declared-features",
+        about="values",
         statement=(
             "A collector uses only what the buffer's profile declares. Where that is not enough, "
             "it refuses before an env moves."

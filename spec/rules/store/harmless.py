@@ -1,0 +1,128 @@
+"""STORE: ways of storing that differ from the default, and do the learner no harm."""
+
+from replayspec.spec.rules.calls import given, play, rows, sample
+from replayspec.spec.rules.rule import Example, Rule
+
+RULES = (
+    Rule(
+        id="STORE-terminal-obs",
+        about="next_obs",
+        statement=("A row that terminated also has the true final observation as its `next_obs`."),
+        why="No target reads that frame, but a world model or a logger may.",
+        hint="A blank frame, or the next episode's first, may stand in for it.",
+        level="SHOULD",
+        split_from=[
+            "STORE-final-obs",
+            "STORE-next-obs",
+            "NSTEP-next-obs",
+            "STACK-next-obs",
+            "EPISODE-contents",
+        ],
+        examples=[
+            Example(
+                "Step 2 leads to frame 3, though nothing bootstraps from it.",
+                given(),
+                [play([1, 2, 3], end="terminated"), play([100, 101]), sample()],
+                rows(obs=[1, 2, 100], next_obs=[2, 3, 101]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-spare-flags",
+        about="ending",
+        statement=(
+            "Flags that no target reads also come back as they were added: `truncated` beside "
+            "`terminated` or at a cut, and `terminated` where `gamma` is 0."
+        ),
+        why="Statistics and logs count episodes by these flags.",
+        hint="The buffer may store only a discount, or mark a cut as a truncation.",
+        level="SHOULD",
+        split_from=["STORE-flags", "NSTEP-flags", "HER-flags", "EPISODE-cut"],
+        examples=[
+            Example(
+                "A step may have both flags.",
+                given(),
+                [play([1, 2], end="both"), sample()],
+                rows(terminated=[True], truncated=[True]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-precision",
+        about="precision",
+        statement=(
+            "Values come back bit for bit, not rounded to float32 or to another narrower type."
+        ),
+        why="Networks mostly work in float32, but an id or a hash needs every bit.",
+        hint="Storage may use one dtype for every field.",
+        level="SHOULD",
+        split_from=["STORE-exact-values", "STORE-extras"],
+        examples=[
+            Example(
+                "These integers have no float32 of their own.",
+                given(),
+                [play([16_777_217, 16_777_219]), sample()],
+                rows(obs=[16_777_217], next_obs=[16_777_219]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-capacity",
+        about="presence",
+        statement=(
+            "Each env keeps exactly its newest `capacity // num_envs` steps, or what the profile "
+            "declares."
+        ),
+        why=(
+            "A buffer that keeps a few steps more or fewer is only a little larger or smaller than "
+            "was asked."
+        ),
+        hint=(
+            "Final frames may take slots, whole episodes may go at once, or the envs may share "
+            "their room."
+        ),
+        level="SHOULD",
+        axes=["capacity_split", "eviction", "oversized"],
+        split_from=["STORE-eviction", "SAMPLE-every-step", "STORE-len"],
+        examples=[
+            Example(
+                "Two final frames take none of the room for three steps.",
+                given(capacity=3),
+                [play([1, 2, 3], end="terminated"), play([11, 12, 13], end="truncated"), sample()],
+                rows(obs=[2, 11, 12]),
+            )
+        ],
+    ),
+    Rule(
+        id="STORE-any-config",
+        about="calls",
+        statement=(
+            "Every call also works in a tiny or nearly empty buffer, and with any shape or dtype."
+        ),
+        why="Such an error comes at once, in a test or a first run, and spoils no data.",
+        hint=(
+            "Look at a capacity of 1, at one below the stack or the window, and at scalar fields."
+        ),
+        level="SHOULD",
+        split_from=[
+            "STORE-completes",
+            "SAMPLE-completes",
+            "EPISODE-completes",
+            "STACK-completes",
+            "NSTEP-completes",
+            "PRIORITY-completes",
+            "HER-completes",
+            "SEQUENCE-completes",
+            "UPDATE-completes",
+            "SAVE-completes",
+        ],
+        examples=[
+            Example(
+                "A buffer may have room for one step.",
+                given(capacity=1),
+                [play([1, 2, 3]), sample()],
+                rows(obs=[2]),
+            )
+        ],
+    ),
+)
