@@ -58,6 +58,7 @@ def check(
     """Run the conformance suite. Exit status: 0 conforms, 1 does not, 2 could not be checked."""
     from replayspec.conformance import api
     from replayspec.conformance.engine.known import known_toml
+    from replayspec.conformance.report.json_text import report_json
     from replayspec.conformance.report.junit import junit_xml
     from replayspec.conformance.report.terminal import show_report
 
@@ -86,7 +87,7 @@ def check(
         )
     # Files first: a closed pipe must not cost the run's results.
     if json:
-        write_text(json, report.model_dump_json(indent=2) + "\n")
+        write_text(json, report_json(report))
     if junit:
         write_text(junit, junit_xml(report))
     if write_known:
