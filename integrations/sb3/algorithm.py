@@ -5,31 +5,51 @@ SB3 has no hook for any of these, so this file alone knows how its algorithms wo
 """
 
 import inspect
-import warnings
 import weakref
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
-from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+import stable_baselines3
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecEnv
 
-from replayspec.runtime.validation import checked_count
+from replayspec.spec.counts import checked_count
 from replayspec.spec.errors import ConfigError
-from replayspec.spec.tree import Array, Tree, map_tree
+from replayspec.spec.tree import Tree
 
-# SB3 says this of every custom class, before it builds the buffer. Of ours it is not true.
-warnings.filterwarnings("ignore", r"`n_steps=\d+` is ignored .*\(`SB3(Her)?Buffer`\)", UserWarning)
+_NEEDED = (
+    "env",
+    "gamma",
+    "n_envs",
+    "n_steps",
+    "num_timesteps",
+    "replay_buffer",
+    "start_time",
+    "_last_episode_starts",
+    "_last_original_obs",
+)
 
 
-def calling_algorithm(method: str) -> Any:
-    """The algorithm whose `method` led to this call, or `None`."""
+class Caller(NamedTuple):
+    """The algorithm from one of whose methods a call comes."""
+
+    algorithm: Any = None
+    is_sb3: bool = False
+    """Whether SB3 itself wrote that method."""
+
+
+def calling_algorithm() -> Caller:
+    """The nearest algorithm on the stack. What a callback or an env does is not its doing."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
-        if frame.f_code.co_name == method:
-            caller = frame.f_locals.get("self")
-            if isinstance(caller, OffPolicyAlgorithm):
-                return caller
-    return None
+        owner = frame.f_locals.get("self") if frame.f_code.co_argcount else None
+        if isinstance(owner, BaseCallback | VecEnv):
+            break
+        if isinstance(owner, BaseAlgorithm):
+            return Caller(
+                owner, frame.f_globals.get("__name__", "").startswith("stable_baselines3.")
+            )
+    return Caller()
 
 
 def agreed_window(algorithm: Any, n_steps: Any, gamma: Any) -> tuple[Any, Any]:
@@ -55,7 +75,7 @@ def agreed_window(algorithm: Any, n_steps: Any, gamma: Any) -> tuple[Any, Any]:
 def _disagreement(name: str, ours: Any, theirs: Any) -> ConfigError:
     return ConfigError(
         f"{name} is {ours!r} in the buffer, but {theirs!r} in the algorithm. "
-        "Give it to the algorithm alone, when you build or load that."
+        "Give both the same when you build or load them."
     )
 
 
@@ -63,24 +83,36 @@ class Run:
     """Follows an algorithm from one `learn()` to the next, without keeping it alive."""
 
     def __init__(self, algorithm: Any) -> None:
+        if missing := [name for name in _NEEDED if not hasattr(algorithm, name)]:
+            raise ConfigError(
+                f"{type(algorithm).__name__} has no {', '.join(missing)}, so this buffer cannot "
+                "tell which returns it learns from, or when it resets. It needs an off-policy "
+                f"algorithm like those of SB3 2.9. This is SB3 {stable_baselines3.__version__}."
+            )
         self.algorithm = weakref.ref(algorithm)
+        self._n_steps = algorithm.n_steps
         self._started = algorithm.start_time
         self._timesteps = algorithm.num_timesteps
         self._reset_mark = algorithm._last_episode_starts  # Replaced at each reset, and only then.
 
-    def check_gamma(self, gamma: float) -> None:
-        """Refuse to go on with a discount that the algorithm does not use."""
+    def check_window(self, n_steps: int, gamma: float | None) -> bool:
+        """Refuse returns that the algorithm no longer asks for. False if the algorithm is gone."""
         algorithm = self.algorithm()
-        if algorithm is not None and algorithm.gamma != gamma:
+        if algorithm is None:
+            return False
+        if gamma is not None and algorithm.gamma != gamma:
             raise _disagreement("gamma", gamma, algorithm.gamma)
+        if algorithm.n_steps not in (self._n_steps, n_steps):
+            raise _disagreement("n_steps", n_steps, algorithm.n_steps)
+        return True
 
     def source_of(self, obs: Tree) -> Any:
-        """The algorithm if this step comes from it, and `None` if from someone else."""
+        """The algorithm if this is the very observation that it holds, and otherwise `None`."""
         algorithm = self.algorithm()
         return algorithm if algorithm is not None and obs is algorithm._last_original_obs else None
 
-    def interruption(self, algorithm: Any) -> Literal["reset", "lost_step"] | None:
-        """What happened between the algorithm's previous step and this one.
+    def restart(self, algorithm: Any) -> Literal["reset", "lost_step", "going_on"] | None:
+        """If this step is the first of a `learn()`, what has happened since the previous one.
 
         When a callback stops training, SB3 has stepped the env but forgets that step. If it then
         goes on without a reset, its first row joins a stale `obs` to the step after.
@@ -92,29 +124,4 @@ class Run:
         if algorithm._last_episode_starts is not self._reset_mark:
             self._reset_mark = algorithm._last_episode_starts
             return "reset"
-        return "lost_step" if steps > algorithm.n_envs else None
-
-
-def with_whole_finals(
-    algorithm: Any, next_obs: Tree, done: Array, infos: Sequence[dict[str, Any]]
-) -> Tree:
-    """`next_obs` with the integer fields of final observations as the env gave them.
-
-    `VecNormalize` keeps only the normalized final observation. SB3 undoes that in the env's own
-    dtype, which cuts off the fraction.
-    """
-    normalizer = algorithm.get_vec_normalize_env()
-    if normalizer is None or not normalizer.norm_obs:
-        return next_obs
-    next_obs = map_tree(np.array, next_obs)
-    for env in np.flatnonzero(done).tolist():
-        if (final := infos[env].get("terminal_observation")) is None:
-            continue
-
-        def restore(column: Array, value: Array, env: Any = env) -> None:
-            if column.dtype.kind in "iu" and np.asarray(value).dtype.kind == "f":
-                limits = np.iinfo(column.dtype)
-                column[env] = np.rint(value).clip(limits.min, limits.max)
-
-        map_tree(restore, next_obs, normalizer.unnormalize_obs(final))
-    return next_obs
+        return "lost_step" if steps > algorithm.n_envs else "going_on"

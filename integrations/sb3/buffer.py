@@ -1,38 +1,36 @@
 """`SB3Buffer`: `Buffer` behind the interface of SB3's replay buffers."""
 
 import os
-from collections.abc import Sequence
+import sys
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
 from gymnasium import spaces
-from stable_baselines3.common.buffers import BaseBuffer, ReplayBuffer
+from stable_baselines3.common.buffers import BaseBuffer
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples, ReplayBufferSamples
+from stable_baselines3.her import HerReplayBuffer
 
 from replayspec.fast.buffer import Buffer
-from replayspec.integrations.sb3.algorithm import (
-    Run,
-    agreed_window,
-    calling_algorithm,
-    with_whole_finals,
-)
+from replayspec.integrations.sb3 import ends
+from replayspec.integrations.sb3.algorithm import Run, agreed_window, calling_algorithm
+from replayspec.integrations.sb3.drawing import normalized_returns, seed_from_numpy
+from replayspec.integrations.sb3.inherited import Fixed, WithoutArrays
 from replayspec.integrations.sb3.options import StackOptions, readable, refuse_unknown
 from replayspec.integrations.sb3.stacks import FrameStacks
 from replayspec.integrations.sb3.wrappers import check_wrappers, find_stacks
 from replayspec.runtime.progress import OnProgress
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.errors import ConfigError, InputError
+from replayspec.spec.errors import ConfigError
 from replayspec.spec.spaces import layout_of
 from replayspec.spec.tree import Array, Tree, map_tree
 
 _CPU = torch.device("cpu")
-_ARRAYS = {"observations", "next_observations", "actions", "rewards", "dones", "timeouts"}
 
 
-class SB3Buffer(ReplayBuffer):
+class SB3Buffer(WithoutArrays):
     """Replaces SB3's `ReplayBuffer`, `DictReplayBuffer` and `NStepReplayBuffer`.
 
     The arguments up to `handle_timeout_termination` are SB3's.
@@ -42,12 +40,15 @@ class SB3Buffer(ReplayBuffer):
         gamma: Their discount. By default the algorithm's, from which it may not differ.
         stack: How observations are stacked, so that each frame is stored once: `"auto"` to follow
             a `VecFrameStack`, `None` to store them whole, a size, or a dict of `StackOptions`.
-        seed: By default drawn from NumPy's global generator, which the algorithm's `seed` seeds.
+        seed: Gives the buffer a generator of its own. By default, each batch is decided by NumPy's
+            global generator, as in SB3.
     """
 
     _SAMPLING: ClassVar[tuple[str, ...]] = ("n_steps", "gamma")
     """The attributes that decide what rows are made of the stored steps."""
-    pos: int
+    n_steps: Any = Fixed()
+    gamma: Any = Fixed()
+    _seed: int | None = None
 
     def __init__(
         self,
@@ -66,19 +67,21 @@ class SB3Buffer(ReplayBuffer):
         **unknown: Any,
     ) -> None:
         refuse_unknown(unknown, type(self))
-        if optimize_memory_usage:
+        algorithm = calling_algorithm().algorithm
+        if optimize_memory_usage and algorithm:
             raise ConfigError(
                 "optimize_memory_usage makes SB3 edit arrays that this buffer does not have. "
                 "Leave it out: each observation is stored once anyway, and time limits still work."
             )
         # Not ReplayBuffer's constructor, which allocates its own storage.
-        BaseBuffer.__init__(self, buffer_size, observation_space, action_space, device, n_envs)
-        self.buffer_size = max(buffer_size // n_envs, 1)
+        size = max(buffer_size // n_envs, 1)
+        BaseBuffer.__init__(self, size, observation_space, action_space, device, n_envs)
         self.optimize_memory_usage = False
         self.handle_timeout_termination = handle_timeout_termination
 
-        algorithm = calling_algorithm("_setup_model")
-        self._run = algorithm and Run(algorithm)
+        self._run, self._seed = algorithm and Run(algorithm), seed
+        self._other_callers: dict[int, object] = {}
+        """Code that was found not to be SB3's, by id, since searching the stack is slow."""
         self.n_steps, self.gamma = agreed_window(algorithm, n_steps, gamma)
         action = layout_of(action_space, "action").model_dump()  # type: ignore[union-attr]
         self._action_shape = (n_envs, *action["shape"])
@@ -103,14 +106,22 @@ class SB3Buffer(ReplayBuffer):
     @cached_property
     def buffer(self) -> Buffer:
         """The `Buffer` inside, for its episodes and ids. Box actions are scaled to [-1, 1]."""
-        env = getattr(self._run and self._run.algorithm(), "env", None)
+        self._stacks = self._stacks_for(getattr(self._run and self._run.algorithm(), "env", None))
+        return Buffer(
+            self._stacks.config if self._stacks else self._whole, **self._goal_functions()
+        )
+
+    @cached_property
+    def _envs(self) -> Array:
+        """`Buffer.add` takes the rows of named envs as real. SB3 has no reset-only rows."""
+        return np.arange(self.n_envs)
+
+    def _stacks_for(self, env: Any) -> FrameStacks | None:
         check_wrappers(env)
-        config, space = self._whole, self.observation_space
+        option, whole = self._stack_option, self._whole
         with readable():
-            if found := self._stack_option and find_stacks(self._stack_option, env, space, config):
-                self._stacks = FrameStacks(config, *found)
-                config = self._stacks.config
-        return Buffer(config, **self._goal_functions())
+            found = option and find_stacks(option, env, self.observation_space, whole)
+            return FrameStacks(whole, *found) if found else None
 
     def _sampling(self) -> dict[str, Any]:
         """The config's settings for `_SAMPLING`."""
@@ -119,53 +130,85 @@ class SB3Buffer(ReplayBuffer):
     def _goal_functions(self) -> dict[str, Any]:
         return {}
 
+    # Following the algorithm
+
+    def _meet_caller(self, method: str) -> Any:
+        """Follow the algorithm that is calling `method`, if this buffer has been assigned to it.
+
+        Returns that algorithm if the call is SB3's own.
+        """
+        frame = sys._getframe(2)
+        while frame.f_code.co_name == method and frame.f_back:  # A subclass's override.
+            frame = frame.f_back
+        if id(frame.f_code) in self._other_callers:
+            return None
+        algorithm, is_sb3 = calling_algorithm()
+        if algorithm is not None and algorithm.replay_buffer is self:
+            if not self._run or self._run.algorithm() is not algorithm:
+                run = Run(algorithm)
+                agreed_window(algorithm, self.n_steps, self.gamma)
+                self._meet_env(algorithm.env)
+                self.truncate_last_trajectory()
+                self._run = run
+            if is_sb3:
+                return algorithm
+        self._other_callers[id(frame.f_code)] = frame.f_code
+        return None
+
+    def _meet_env(self, env: Any) -> None:
+        """The algorithm's env may be a new one. An empty buffer can still store what suits that."""
+        stacks = self._stacks_for(env)
+        if not len(self.buffer) and (stacks and stacks.form) != (
+            self._stacks and self._stacks.form
+        ):
+            config = stacks.config if stacks else self._whole
+            self.buffer, self._stacks = Buffer(config, **self._goal_functions()), stacks
+
     # Writing
 
     def add(
-        self,
-        obs: Tree,
-        next_obs: Tree,
-        action: Array,
-        reward: Array,
-        done: Array,
-        infos: Sequence[dict[str, Any]],
+        self, obs: Tree, next_obs: Tree, action: Array, reward: Array, done: Array, infos: Any
     ) -> None:
         """Store one step for each env. An `obs` that does not follow on starts a new episode."""
-        buffer = self.buffer
-        if len(infos) != self.n_envs:
-            raise InputError(
-                f"This buffer was built for {self.n_envs} envs, but infos has {len(infos)}. "
-                "Pass one dict for each env, and load a buffer into a model with as many envs."
-            )
-        algorithm = self._run and self._run.source_of(obs)
-        if algorithm and (interruption := self._run.interruption(algorithm)):
-            self.truncate_last_trajectory()
-            if interruption == "lost_step":
+        algorithm = (self._run and self._run.source_of(obs)) or self._meet_caller("add")
+        if (algorithm or self.handle_timeout_termination) and (
+            type(infos) is not list or len(infos) != self.n_envs
+        ):
+            ends.check_infos(infos, self.n_envs)
+        if algorithm and (restart := self._run.restart(algorithm)):
+            self._meet_env(algorithm.env)
+            if restart != "going_on":
+                self.truncate_last_trajectory()
+            if restart == "lost_step":
                 return
 
         terminated = truncated = done
-        if np.count_nonzero(done):
-            done = np.asarray(done, bool)
-            truncated = np.zeros_like(done)
-            if self.handle_timeout_termination:
-                truncated = done & [bool(info.get("TimeLimit.truncated")) for info in infos]
-            terminated = done & ~truncated
+        if has_ended := np.count_nonzero(done):
+            terminated, truncated = ends.flags(done, infos, self.handle_timeout_termination)
             if algorithm:
-                next_obs = with_whole_finals(algorithm, next_obs, done, infos)
+                ends.check_finals(truncated, infos)
+                next_obs = ends.with_whole_finals(algorithm, next_obs, done, infos)
         if self._discrete:
             obs, next_obs = self._shaped(obs, (-1,)), self._shaped(next_obs, (-1,))
-        action = np.asarray(action)
-        if action.shape != self._action_shape and action.size == self.n_envs * self.action_dim:
-            action = action.reshape(self._action_shape)
+        if getattr(action, "shape", None) != self._action_shape:
+            action = np.asarray(action)
+            if action.size == self.n_envs * self.action_dim:
+                action = action.reshape(self._action_shape)
 
+        buffer = self.buffer
         if self._stacks:
+            is_known = bool(algorithm) and self._stack_option == "auto"
+            finals = []
+            if algorithm and has_ended:
+                finals = ends.exact_finals(algorithm, done if is_known else truncated, infos)
             step = obs, action, reward, next_obs, terminated, truncated
-            self._stacks.add(buffer, step, known_to_stack=self._stack_option == "auto")
+            self._stacks.add(buffer, step, finals, known_to_stack=is_known)
         else:
-            buffer.add(obs, action, reward, next_obs, terminated, truncated)
-        self.pos += 1
-        if self.pos == self.buffer_size:
-            self.pos, self.full = 0, True
+            buffer.add(obs, action, reward, next_obs, terminated, truncated, envs=self._envs)
+        state = self.__dict__
+        state["pos"] += 1
+        if state["pos"] == state["buffer_size"]:
+            state.update(pos=0, full=True)
 
     def truncate_last_trajectory(self, envs: Any = None) -> None:
         """Close the open episodes, so that no return or goal reaches past a reset of your own."""
@@ -176,7 +219,7 @@ class SB3Buffer(ReplayBuffer):
     def reset(self) -> None:
         """Forget every step."""
         self.buffer.clear()
-        self.pos, self.full = 0, False
+        self.__dict__.update(pos=0, full=False)
 
     def size(self) -> int:
         """How many steps each env holds."""
@@ -186,10 +229,13 @@ class SB3Buffer(ReplayBuffer):
 
     def sample(self, batch_size: int, env: Any = None) -> Any:
         """Draw a batch of tensors. `env` is the `VecNormalize` to apply, if any."""
-        if self._run and self.gamma is not None:
-            self._run.check_gamma(self.gamma)
+        if not (self._run and self._run.check_window(self.n_steps, self.gamma)):
+            self._meet_caller("sample")
+        if self._seed is None:
+            seed_from_numpy(self.buffer)
         batch = self._draw(batch_size, env if env is not None and env.norm_reward else None)
-        obs, next_obs, tensor = batch.obs, batch.next_obs, self._tensor
+        obs, next_obs = batch.obs, batch.next_obs
+        tensor = torch.from_numpy if self.device == _CPU else self._on_device
         if self._stacks:
             obs, next_obs = self._stacks.joined(obs), self._stacks.joined(next_obs)
         if self._discrete:
@@ -208,25 +254,11 @@ class SB3Buffer(ReplayBuffer):
     def _draw(self, count: int, normalizer: Any) -> Batch:
         batch = self.buffer.sample(count)
         if normalizer is not None:
-            batch.reward = self._normalized_returns(batch, normalizer)
+            batch.reward = normalized_returns(self.buffer, batch, normalizer)
         return batch
 
-    def _normalized_returns(self, batch: Batch, normalizer: Any) -> Array:
-        """`VecNormalize` clips each reward, so an n-step sum has to be taken apart."""
-        if self.n_steps == 1:
-            return np.asarray(normalizer.normalize_reward(batch.reward))
-        buffer, offsets = self.buffer, np.arange(min(self.n_steps, self.buffer_size))
-        ids = batch.step_id[:, None] + offsets * self.n_envs
-        stops = np.array([buffer.step_ids(env).stop for env in range(self.n_envs)])
-        exists = ids < stops[batch.env, None]
-        steps = buffer.get(np.where(exists, ids, ids[:, :1]), n_step=1)
-        in_window = exists & (steps.episode_id.reshape(ids.shape) == batch.episode_id[:, None])
-        rewards = normalizer.normalize_reward(steps.reward).reshape(ids.shape)
-        return np.asarray((rewards * in_window) @ self.gamma**offsets, np.float32)
-
-    def _tensor(self, array: Array) -> Any:
-        tensor = torch.from_numpy(array)
-        return tensor if self.device == _CPU else tensor.to(self.device)
+    def _on_device(self, array: Array) -> Any:
+        return torch.from_numpy(array).to(self.device)
 
     def _shaped(self, obs: Tree, shape: tuple[int, ...]) -> Tree:
         """SB3 gives a Discrete observation an axis of one, which we do not store."""
@@ -235,10 +267,6 @@ class SB3Buffer(ReplayBuffer):
         return {
             k: np.asarray(v).reshape(shape) if k in self._discrete else v for k, v in obs.items()
         }
-
-    def __getattr__(self, name: str) -> Any:
-        hint = " Read its steps from .buffer, as in .buffer.episodes()." if name in _ARRAYS else ""
-        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.{hint}")
 
     # Saving and loading
 
@@ -257,43 +285,51 @@ class SB3Buffer(ReplayBuffer):
         self.truncate_last_trajectory()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_run": None}
+        return {**vars(self), "_run": None, "_other_callers": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        if (algorithm := calling_algorithm("load_replay_buffer")) is None:
-            return
-        self._run, replaced = Run(algorithm), algorithm.replay_buffer
-        if not isinstance(replaced, SB3Buffer):
-            return
-        self._check_replaces(replaced)
-        self.handle_timeout_termination = replaced.handle_timeout_termination
-        settings = {name: getattr(replaced, name) for name in self._SAMPLING}
-        if any(getattr(self, name) != value for name, value in settings.items()):
-            self.__dict__.update(settings)
-            self._adopt(self.buffer, rebuild=True)
+        # An earlier release's config lacks the later settings.
+        self.__dict__.update(state, _other_callers={}, _whole=state["_whole"].replace())
+        algorithm, is_sb3 = calling_algorithm()
+        if is_sb3 and algorithm.replay_buffer is not None:
+            self._replace(algorithm.replay_buffer, algorithm)
 
-    def _check_replaces(self, other: "SB3Buffer") -> None:
-        if self._SAMPLING != other._SAMPLING:
+    def _replace(self, old: Any, algorithm: Any) -> None:
+        """Take the place of a model's buffer, ours or SB3's, and sample as that was told to."""
+        self._check_replaces(old)
+        run = getattr(old, "_run", None)  # It knows whether the last `learn()` lost a step.
+        self._run = run if run and run.algorithm() is algorithm else Run(algorithm)
+        self.handle_timeout_termination = old.handle_timeout_termination
+        self._seed = getattr(old, "_seed", None)
+        plain = {"n_steps": 1, "gamma": None, "relabel_terminated": False}
+        settings = {name: getattr(old, name, plain.get(name)) for name in self._SAMPLING}
+        has_changed = any(getattr(self, name) != value for name, value in settings.items())
+        self.__dict__.update(settings)
+        self._adopt(self.buffer, rebuild=has_changed)
+
+    def _check_replaces(self, old: Any) -> None:
+        if isinstance(self, HerReplayBuffer) != isinstance(old, HerReplayBuffer):
             raise ConfigError(
-                f"The file holds an {type(self).__name__}, but the model has an "
-                f"{type(other).__name__}. Build the model with the class that was saved."
+                f"The file holds an {type(self).__name__}, but the model's buffer is of the class "
+                f"{type(old).__name__}. Build the model with the class that was saved."
             )
-        for name in ("obs", "action"):
-            saved, wanted = getattr(self._whole, name), getattr(other._whole, name)
+        for name, space in (("obs", "observation_space"), ("action", "action_space")):
+            saved, wanted = (layout_of(getattr(each, space)) for each in (self, old))
             if saved != wanted:
                 raise ConfigError(f"{name} is {saved!r} in the file, but {wanted!r} in the model.")
 
     def _adopt(self, loaded: Buffer, *, rebuild: bool = False) -> None:
         """Take over these steps and this capacity, but sample as this buffer's options say."""
+        seed = loaded.config.seed if self._seed is None else self._seed
         config = loaded.config.replace(
-            **self._sampling(), priority=None, on_gap="close", autoreset=None
+            **self._sampling(), priority=None, on_gap="close", autoreset=None, seed=seed
         )
+        self._whole = config.replace(obs=self._whole.obs, stack=None)
         if rebuild or config != loaded.config:
             self.buffer = Buffer(config, **self._goal_functions())
             self.buffer.update(loaded)
             self.truncate_last_trajectory()
         else:
             self.buffer = loaded
-        self.buffer_size = config.env_capacity
-        self.full, self.pos = self.size() == self.buffer_size, self.size() % self.buffer_size
+        size, room = self.size(), config.env_capacity
+        self.__dict__.update(buffer_size=room, full=size == room, pos=size % room)

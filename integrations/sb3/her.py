@@ -7,6 +7,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.her import GoalSelectionStrategy, HerReplayBuffer
 
 from replayspec.integrations.sb3.buffer import SB3Buffer
+from replayspec.integrations.sb3.drawing import normalized_returns
+from replayspec.integrations.sb3.inherited import Fixed
 from replayspec.runtime.validation import checked_count
 from replayspec.spec.batch import Batch
 from replayspec.spec.errors import ConfigError
@@ -15,6 +17,9 @@ from replayspec.spec.tree import Array
 
 class EnvGoals:
     """A goal env's functions, in the form that `Buffer` calls. The env is not pickled."""
+
+    models_env: Any = None
+    """The algorithm's env when it was last seen. If `env` is another, the user chose that."""
 
     def __init__(self, env: Any) -> None:
         self.env = env
@@ -57,6 +62,10 @@ class SB3HerBuffer(SB3Buffer, HerReplayBuffer):  # SB3 hands the env only to its
         "goal_selection_strategy",
         "relabel_terminated",
     )
+    n_sampled_goal: Any = Fixed()
+    her_ratio: Any = Fixed()
+    goal_selection_strategy: Any = Fixed()
+    relabel_terminated: Any = Fixed()
 
     def __init__(
         self,
@@ -75,11 +84,7 @@ class SB3HerBuffer(SB3Buffer, HerReplayBuffer):  # SB3 hands the env only to its
         relabel_terminated: bool = False,
         **options: Any,
     ) -> None:
-        if copy_info_dict:
-            raise ConfigError(
-                "copy_info_dict: this buffer stores no infos, so compute_reward gets empty ones. "
-                "Put what the reward needs into achieved_goal, or use SB3's HerReplayBuffer."
-            )
+        _refuse_infos(copy_info_dict)
         name = str(getattr(goal_selection_strategy, "name", goal_selection_strategy)).upper()
         if name not in GoalSelectionStrategy.__members__:
             raise ConfigError(
@@ -100,6 +105,7 @@ class SB3HerBuffer(SB3Buffer, HerReplayBuffer):  # SB3 hands the env only to its
             handle_timeout_termination,
             **options,
         )
+        self._goals.models_env = self._run and env
         for method in self._goal_functions():
             if isinstance(env, VecEnv) and not env.has_attr(method):
                 raise ConfigError(f"The env needs a method {method}(achieved, goal, infos).")
@@ -112,6 +118,17 @@ class SB3HerBuffer(SB3Buffer, HerReplayBuffer):  # SB3 hands the env only to its
     @env.setter
     def env(self, env: Any) -> None:
         self._goals.env = env
+
+    def _meet_env(self, env: Any) -> None:
+        super()._meet_env(env)
+        if self.env is self._goals.models_env:
+            self.env = env
+        self._goals.models_env = env
+
+    def _replace(self, old: Any, algorithm: Any) -> None:
+        _refuse_infos(getattr(old, "copy_info_dict", False))
+        super()._replace(old, algorithm)
+        self._goals.models_env = algorithm.env
 
     def _sampling(self) -> dict[str, Any]:
         strategy = self.goal_selection_strategy.name.lower()
@@ -137,6 +154,14 @@ class SB3HerBuffer(SB3Buffer, HerReplayBuffer):  # SB3 hands the env only to its
         same_goal = (batch.obs["desired_goal"] == stored.obs["desired_goal"]).reshape(count, -1)
         as_stored = same_goal.all(axis=1) & (batch.reward == stored.reward)
         batch.reward = np.where(
-            as_stored, self._normalized_returns(batch, normalizer), batch.reward
+            as_stored, normalized_returns(self.buffer, batch, normalizer), batch.reward
         )
         return batch
+
+
+def _refuse_infos(copy_info_dict: bool) -> None:
+    if copy_info_dict:
+        raise ConfigError(
+            "copy_info_dict: this buffer stores no infos, so compute_reward gets empty ones. "
+            "Put what the reward needs into achieved_goal, or use SB3's HerReplayBuffer."
+        )

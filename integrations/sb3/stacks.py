@@ -16,6 +16,9 @@ from replayspec.spec.tree import Array, Tree, concatenate, leaves, map_tree, tak
 class FrameStacks:
     """Stores each frame once, and checks that the buffer will rebuild the very stacks that came."""
 
+    _left_out: frozenset[int] = frozenset()
+    """The envs whose latest checked row was left out."""
+
     def __init__(self, whole: BufferConfig, stack: StackConfig, axes: Tree) -> None:
         self._whole, self._stack, self._axes = whole, stack, axes
         self.config = whole.replace(obs=map_tree(self._frame, whole.obs, axes), stack=stack)
@@ -25,6 +28,11 @@ class FrameStacks:
         self._expected_memory: object = None
         """The same, as it came."""
         self._is_open = [False] * whole.num_envs
+
+    @property
+    def form(self) -> object:
+        """Equal for two that store the same stacks in the same way."""
+        return self._stack, self._axes
 
     def forget(self, envs: Any) -> None:
         """Note that the episodes of these envs were closed."""
@@ -41,10 +49,13 @@ class FrameStacks:
 
         return map_tree(join, obs, self._axes, self._whole.obs)
 
-    def add(self, buffer: Buffer, step: tuple[Any, ...], *, known_to_stack: bool) -> None:
+    def add(
+        self, buffer: Buffer, step: tuple[Any, ...], finals: list[int], *, known_to_stack: bool
+    ) -> None:
         """Store the arguments of `Buffer.add`, in which observations are whole stacks.
 
-        If the env is `known_to_stack`, a row whose stacks do not follow on never happened:
+        A final stack is checked only for the envs in `finals`, as `VecNormalize` rounds and clips
+        it. If the env is `known_to_stack`, a lone row whose stacks do not follow on never happened:
         something stepped the env behind the algorithm's back. It is left out.
         """
         steps = checked_steps(self._whole, Steps._make((None, *step, {})))
@@ -53,15 +64,16 @@ class FrameStacks:
         obs = self._expected if all_continue else map_tree(self._split, steps.obs, self._axes)
         next_obs = map_tree(self._split, steps.next_obs, self._axes)
         ended = (steps.terminated | steps.truncated).tolist()
-        # A final stack's older frames are not read: VecNormalize rounds and clips them.
-        going_on = (env for env, is_final in enumerate(ended) if not is_final)
-        broken = {env: name for env in going_on if (name := self._unshifted(obs, next_obs, env))}
-        if broken and not known_to_stack:
-            env, name = min(broken.items())
-            raise InputError(
-                f"{name} of env {env} is not its obs moved on by one of {self._stack.size} frames. "
-                "Set stack to how the env stacks, or to None to store observations whole."
-            )
+        checked = [env for env, is_final in enumerate(ended) if not is_final] + finals
+        broken = {env: name for env in checked if (name := self._unshifted(obs, next_obs, env))}
+        for env, name in broken.items():
+            if not known_to_stack or env in self._left_out:
+                raise InputError(
+                    f"{name} of env {env} is not its obs moved on by one of {self._stack.size} "
+                    "frames. Set stack to how the env stacks, or to None to store observations "
+                    "whole. If something else keeps stepping this env, give it an env of its own."
+                )
+        self._left_out = self._left_out.difference(checked).union(broken)
 
         frames = steps._replace(obs=self._newest(obs), next_obs=self._newest(next_obs))
         plain = []
@@ -77,7 +89,7 @@ class FrameStacks:
             else:
                 buffer.extend(self._from_the_middle(frames, obs, env), env, close=False)
         if len(plain) == len(ended):
-            buffer.add(*frames[1:-1])
+            buffer.add(*frames[1:-1], envs=steps.envs)
         elif plain:
             buffer.add(*(take(part, plain) for part in frames[1:-1]), envs=plain)
         self._is_open = [not (is_final or env in broken) for env, is_final in enumerate(ended)]

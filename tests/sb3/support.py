@@ -100,6 +100,10 @@ def her_model(*lengths, options=None, action_space=None, wrap=lambda env: env, *
     return model_of(env, SB3HerBuffer, options, **settings)
 
 
+def lengths_of(model):
+    return [len(episode) for episode in model.replay_buffer.buffer.episodes()]
+
+
 def drawn(model, count=2000):
     """A large batch as arrays, drawn as the model's learner draws."""
     batch = model.replay_buffer.sample(count, env=model.get_vec_normalize_env())

@@ -1,8 +1,5 @@
 """An option works, or is refused by name."""
 
-import runpy
-import warnings
-
 import numpy as np
 import pytest
 
@@ -23,8 +20,6 @@ from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
 
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
-
-from replayspec.integrations.sb3 import algorithm
 
 pytestmark = pytest.mark.filterwarnings("ignore:`n_steps")
 
@@ -111,17 +106,28 @@ def test_without_an_algorithm_gamma_is_never_guessed():
         SB3Buffer(10, PLACE, spaces.Discrete(2), n_steps=3)
 
 
-def test_sb3s_warning_that_n_steps_is_ignored_is_silenced_for_our_classes_only():
-    class Other(SB3Buffer):
-        pass
+def test_sb3_has_no_cause_to_warn_if_the_buffer_is_given_n_steps(recwarn):
+    assert model_of(walks(), options={"n_steps": 3}).replay_buffer.buffer.config.n_step == 3
+    assert not recwarn.list
 
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        # pytest drops the filters that were set while it imported this file.
-        runpy.run_path(algorithm.__file__)
-        for cls in (SB3Buffer, Other):
-            model_of(walks(), cls, n_steps=3)
-    assert ["`Other`" in str(each.message) for each in caught] == [True]
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("n_steps", 2), ("gamma", 0.5), ("pos", 0), ("buffer_size", 9), ("her_ratio", 0)],
+)
+def test_an_assignment_that_would_be_ignored_is_refused(name, value):
+    buffer = her_model(options={"n_steps": 3}).learn(3).replay_buffer
+    before = getattr(buffer, name)
+    with pytest.raises(ConfigError, match=f"{name} cannot be changed"):
+        setattr(buffer, name, value)
+    assert getattr(buffer, name) == before
+
+
+@pytest.mark.parametrize("hook", ["_get_samples", "_sample_goals", "to_torch"])
+def test_an_override_that_would_be_ignored_is_refused(hook):
+    mixin = type("Mixin", (), {hook: lambda self: None})
+    with pytest.raises(ConfigError, match=f"Mixin overrides {hook}"):
+        type("Mine", (mixin, SB3HerBuffer), {})
 
 
 def test_sb3s_arrays_point_to_the_buffer_inside():

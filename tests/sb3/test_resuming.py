@@ -16,6 +16,7 @@ from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
     assert_same_rows,
     drawn,
     her_model,
+    lengths_of,
     model_of,
     sb3,
     walks,
@@ -25,6 +26,7 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.vec_env import VecFrameStack
 
 N_STEP = {"n_steps": 3}
+SEEDED = {**N_STEP, "seed": 1}
 
 
 @pytest.fixture(params=[1, 3], ids=["frames", "stacks"])
@@ -35,10 +37,6 @@ def make_env(request):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "buffer.pkl"
-
-
-def lengths_of(model):
-    return [len(episode) for episode in model.replay_buffer.buffer.episodes()]
 
 
 def assert_real(model):
@@ -71,9 +69,13 @@ def test_a_reset_is_noticed_even_if_the_observation_stays_the_same(make_env):
     assert lengths_of(model_of(make_env(20, kind=Dark)).learn(4).learn(3)) == [4, 3]
 
 
-def test_the_false_row_after_a_callback_stopped_training_is_left_out(make_env):
+@pytest.mark.parametrize("reloaded", [False, True])
+def test_the_false_row_after_a_callback_stopped_training_is_left_out(make_env, path, reloaded):
     model = model_of(make_env(20, 6), options=N_STEP)
     model.learn(100, ConvertCallback(lambda *_: model.num_timesteps < 10))
+    if reloaded:
+        model.save_replay_buffer(path)
+        model.load_replay_buffer(path)
     model.learn(10, reset_num_timesteps=False)
     assert lengths_of(model) == [4, 4, 4, 4]
     assert_real(model)
@@ -99,7 +101,7 @@ def test_shuffled_demonstrations_come_back_as_they_were_given(make_env):
 
 @pytest.mark.parametrize(("reset", "lengths"), [(True, [4, 4]), (False, [8])])
 def test_a_loaded_buffer_draws_the_same_and_goes_on(make_env, path, reset, lengths):
-    model = model_of(make_env(20), options=N_STEP).learn(4)
+    model = model_of(make_env(20), options=SEEDED).learn(4)
     model.save_replay_buffer(path)
     expected = drawn(model)
     model.load_replay_buffer(path)
@@ -123,8 +125,16 @@ def test_loaded_steps_are_sampled_as_the_new_model_asks(make_env, path, by_pickl
     assert_real(model.learn(10))
 
 
+@pytest.mark.parametrize(("saved", "wanted"), [(1, 3), (3, 1)])
+def test_a_model_that_had_sb3s_own_buffer_decides_too(path, saved, wanted):
+    model_of(walks(), options={"n_steps": saved}).learn(10).save_replay_buffer(path)
+    model, expected = (model_of(walks(), None, n_steps=wanted, gamma=0.5) for _ in range(2))
+    model.load_replay_buffer(path)
+    assert_same_rows(model, expected.learn(10))
+
+
 def test_restore_gives_the_same_draws(path):
-    old, model = her_model(options=N_STEP).learn(12), her_model(options=N_STEP, seed=1)
+    old, model = her_model(options=SEEDED).learn(12), her_model(options=SEEDED, seed=1)
     old.replay_buffer.save(path)
     model.replay_buffer.restore(path)
     np.testing.assert_equal(tuple(drawn(model)), tuple(drawn(old)))
@@ -177,7 +187,7 @@ def test_a_model_loads_without_an_env_however_large_its_buffer(tmp_path):
 
 
 def test_a_buffer_outlives_its_model_and_copies_stand_alone():
-    model = model_of(walks(), options=N_STEP).learn(8)
+    model = model_of(walks(), options=SEEDED).learn(8)
     buffer, twin, alive = (
         model.replay_buffer,
         copy.deepcopy(model.replay_buffer),
