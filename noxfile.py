@@ -137,6 +137,20 @@ def peers(session: nox.Session, library: str) -> None:
     session.run(python, "peers/run.py", library, *session.posargs, env=settings)
 
 
+@nox.session(default=False, venv_backend="none")
+def audit(session: nox.Session) -> None:
+    """`replayspec audit` on real libraries and our examples, in the peers' torch environment."""
+    needs = "skrl==2.1.1", "ale-py==0.12.1", "opencv-python-headless==5.1.0.95", "numba", "pytest"
+    python = peer_python(session, *_ON_TORCH, *needs)
+    old = str(session.cache_dir.resolve() / "gymnasium-0.29")
+    apart = "--no-deps", "--upgrade", f"--target={old}"
+    session.run(python, "-m", "pip", "install", "-q", *apart, "gymnasium==0.29.1")
+    # Of the loops, only those with tensors are skipped by `tests`.
+    tests = "tests/conformance/audit/real", "tests/conformance/audit/loops", "-k", "real or tensor"
+    settings = {"OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "", "OLD_GYMNASIUM": old}
+    session.run(python, "-m", "pytest", *tests, *session.posargs, env=settings)
+
+
 @nox.session(default=False)
 def package(session: nox.Session) -> None:
     """Install the wheel, the sdist and a git URL afresh, and run each from outside the checkout."""

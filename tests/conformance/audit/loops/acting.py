@@ -1,7 +1,8 @@
-"""Ways to play an env at random. Each yields, without end, the steps that a loop would store."""
+"""Ways to play an env at random. Each yields the steps that a loop would store."""
 
+import multiprocessing
 from copy import deepcopy
-from itertools import count
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,3 +82,14 @@ def vectorised(envs, seed, skip_resets=True, use_final_obs=True, swap=None):
         obs, ended = next_obs, terminated | truncated
         if mode == "Disabled" and ended.any():
             obs, _ = envs.reset(options={"reset_mask": ended})
+
+
+def in_an_actor(env, seed):
+    """Another process plays, and sends its steps."""
+    context = multiprocessing.get_context("fork")
+    queue = context.Queue()
+    actor = context.Process(target=lambda: queue.put(list(islice(single(env, seed), 1000))))
+    actor.start()
+    steps = queue.get()
+    actor.join()
+    yield from steps

@@ -9,9 +9,9 @@ class UnwrittenSlotsBuffer(buffers.RingBuffer):
         return self.random.integers(self.capacity, size=n)
 
 
-class OneSlotTooFarBuffer(buffers.RingBuffer):
-    def choose(self, n):
-        return self.random.integers(self.added + 1, size=n)
+class WrapsEarlyBuffer(buffers.RingBuffer):
+    def write(self, column, value):
+        column[self.added % (self.capacity - 1)] = value
 
 
 class WindowPastTimeLimitBuffer(buffers.NStepBuffer):

@@ -140,10 +140,11 @@ HARMLESS_CHANGES = {
     "truncated_step_left_out": Loop(envs.pendulum, feed=only(lambda step: not step.truncated)),
 }
 
-# No frame of theirs is one that an env of this run gave, so a pass would rest on nothing.
+# No frame of theirs is one that an env of this process gave, so a pass would rest on nothing.
 NOT_JUDGED = {
     "augmented_images": Loop(envs.chase, frames(jitter)),
     "standardised_in_each_batch": Loop(envs.pendulum, frames(standardise)),
+    "env_in_another_process": Loop(envs.cartpole, act=acting.in_an_actor),
     "offline_data": Loop(envs.cartpole, act=lambda env, seed: iter(demonstrations(seed))),
 }
 

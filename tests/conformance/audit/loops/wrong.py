@@ -89,7 +89,7 @@ WRONG = {
         "STORE-real-rows",
         unwritten_slots=Loop(envs.cartpole, buffers=one(faulty.UnwrittenSlotsBuffer)),
         one_unwritten_slot=Loop(
-            envs.pendulum, as_dict, buffers=one(faulty.OneSlotTooFarBuffer, capacity=3000)
+            envs.pendulum, as_dict, buffers=one(faulty.WrapsEarlyBuffer, capacity=110)
         ),
     ),
     **breaking(
