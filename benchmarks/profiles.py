@@ -39,7 +39,8 @@ def profiles(is_trial: bool) -> dict[str, dict[str, float]]:
     results = {}
     with ExitStack() as patches:
         for name, kernel in kernels().items():
-            patches.enter_context(mock.patch.object(kernel, "run", timed(f"`{name}`", kernel.run)))
+            run = timed(f"`{name}`", kernel.load())
+            patches.enter_context(mock.patch.object(kernel, "run", run))
         reward = timed("the reward function", goal_reward)
         patches.enter_context(mock.patch.object(backend, "goal_reward", reward))
         for workload in WORKLOADS:

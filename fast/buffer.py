@@ -47,8 +47,8 @@ class Buffer(BaseBuffer):
                 values = steps.flatten(next_obs, action, extras, *rest)
             except KeyError:
                 pass
-        if values:
-            with self._lock:
+        with self._lock:
+            if values and not self._is_busy:
                 if adding.add.run(storage.store, values, envs, envs is None) == adding.ADDED:
                     return
                 if storage.add_flat(_arrays(values), None if envs is None else _arrays((envs,))[0]):
@@ -56,42 +56,47 @@ class Buffer(BaseBuffer):
         super().add(obs, action, reward, next_obs, terminated, truncated, envs=envs, extras=extras)
 
     def update_priorities(self, step_ids: Any, values: Any) -> None:
-        """Set each step's priority to `abs(value) + epsilon`. Evicted steps are ignored."""
+        """Set each step's priority to `abs(value) + epsilon`. Evicted steps are ignored.
+
+        So are the rows of other buffers in a concatenated batch.
+        """
         storage = self._storage
-        if storage.is_prioritized:
-            update = prioritizing.update.run
-            with self._lock:
+        with self._lock:
+            if storage.is_prioritized and not self._is_busy:
+                update = prioritizing.update.run
                 if update(storage.store, step_ids, values) == prioritizing.UPDATED:
                     return
                 if update(storage.store, *_arrays((step_ids, values))) == prioritizing.UPDATED:
                     return
         super().update_priorities(step_ids, values)
 
-    def extend(self, episode: Episode, env: int = 0, *, close: bool = True) -> None:
-        """Append an episode to one env, with new ids. An open one closes first.
+    def extend(self, episode: Episode, env: int | None = None, *, close: bool = True) -> None:
+        """Append an episode with new ids: to `env`, or else where there is room.
 
-        With `close=False`, an episode without a final flag stays open, and `add` continues it.
+        The env's open episode closes first. With `close=False`, an episode without a final flag
+        stays open, and `add` continues it. It then goes to env 0 unless you name another.
         """
-        if not self._extend_as_it_is(episode, env, close):
+        only_choice = 0 if env is None and self._storage.config.num_envs == 1 else env
+        if type(only_choice) is not int or not self._extend_as_it_is(episode, only_choice, close):
             super().extend(episode, env, close=close)
 
     def _extend_as_it_is(self, episode: Episode, env: int, close: bool) -> bool:
         """Append an episode that needs no conversion, and return whether this was one."""
-        if type(episode) is not Episode or type(env) is not int or type(episode.t_start) is not int:
+        if type(episode) is not Episode or type(episode.t_start) is not int:
             return False
-        terminated, truncated = episode.terminated, episode.truncated
+        storage, terminated, truncated = self._storage, episode.terminated, episode.truncated
         if not (type(terminated) is type(truncated) is type(close) is bool):
             return False
-        if episode.t_start or episode.extras is None or not 0 <= env < self.config.num_envs:
+        if episode.t_start or episode.extras is None or not 0 <= env < storage.config.num_envs:
             return False
         try:
             parts = episode.observations, episode.actions, episode.extras, episode.rewards
-            columns = self._storage.steps.flatten(*parts)
+            columns = storage.steps.flatten(*parts)
         except KeyError:
             return False
         with self._lock:
-            write = writing.write_episode.run
-            return bool(write(self._storage.store, env, columns, terminated, truncated, close))
+            write, store = writing.write_episode.run, storage.store
+            return not self._is_busy and write(store, env, columns, terminated, truncated, close)
 
 
 def _arrays(values: Flat) -> Flat:

@@ -33,6 +33,9 @@ class StoreOwner:
     def kept(self, env: int) -> range:
         return range(self._oldest[env], self._added[env])
 
+    def counts(self) -> tuple[Array, Array]:
+        return self._added - self._oldest, self._added.copy()
+
     def copy(self, env: int, source: Storage, source_env: int, numbers: range) -> bool:
         # Rows of one layout are copied whole, and need no detour through columns.
         if not isinstance(source, StoreOwner) or source._row_layout != self._row_layout:

@@ -17,10 +17,13 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numba import from_dtype
 
+from replayspec.fast.unsafe.layouts import SCALAR_TYPES, check_layouts
 from replayspec.fast.unsafe.memory import CACHE_LINE
 from replayspec.fast.unsafe.objects import BYTES, ArrayTuple, Constants, Vector, code_of, types
-from replayspec.runtime.validation import FLAG, REWARD
+from replayspec.runtime.memory import machine_bytes
+from replayspec.runtime.validation import FLAG, REWARD, max_reward
 from replayspec.spec.config import BufferConfig
+from replayspec.spec.errors import ConfigError
 from replayspec.spec.fields import Field
 from replayspec.spec.tree import Array, leaves
 
@@ -54,7 +57,7 @@ SETTINGS, _Settings = record(
     "num_envs env_capacity ring row_bytes frame_at frame_bytes frame_fields n_step lookback "
     "pads_zeros refuses_gaps drops_resets levels normalizes_batch strategy achieved desired "
     "chunk",
-    "alpha epsilon probability",
+    "alpha epsilon probability max_reward",
 )
 TALLY, _Tally = record(
     "kept "  # Steps, over all envs.
@@ -142,15 +145,20 @@ def fields_of(config: BufferConfig) -> list[Field]:
 
 
 def bytes_needed(config: BufferConfig) -> int:
-    """The size of a full store, without the pool."""
+    """The size of a full store. The pool counts only if every step may be an episode."""
     row_bytes = TRUNCATED_AT + 1 + sum(field.nbytes for field in fields_of(config)[:-3])
     index_bytes = 4 + (11 if config.priority else 0)
     rows = _ring(config) + 3  # With a first, an incoming and a final frame.
-    return config.num_envs * (rows * (row_bytes + index_bytes) + LANE.itemsize)
+    # Unrelated transitions, which is what `close` serves, have no use for stacks or windows.
+    is_shuffled = config.on_gap == "close" and config.n_step == 1 and config.lookback == 0
+    slot_bytes = EPISODE.itemsize + sum(field.nbytes for _, field in leaves(config.obs))
+    step_bytes = row_bytes + index_bytes + is_shuffled * slot_bytes
+    return config.num_envs * (rows * step_bytes + LANE.itemsize)
 
 
 def new_store(config: BufferConfig) -> Store:
     """An empty store. The system backs its large arrays with memory only as they fill."""
+    check_layouts()
     num_envs = config.num_envs
     fields, level_starts = _field_table(config), _level_starts(config)
     settings = _settings(config, fields, len(level_starts) - 1)
@@ -174,10 +182,9 @@ def new_store(config: BufferConfig) -> Store:
 
 
 def _new_scratch(num_envs: int, frame_bytes: int) -> Scratch:
-    scalars = [float, *(np.dtype(character).type for character in "df?lqihbLQIHBe")]
     return Scratch(
         type_ids=np.array((id(np.ndarray), id(int), id(bool)), TYPE_IDS),
-        scalars=np.array([(id(scalar), code_of(scalar)) for scalar in scalars], SCALAR),
+        scalars=np.array([(id(scalar), code_of(scalar)) for scalar in SCALAR_TYPES], SCALAR),
         turns=np.zeros(num_envs, TURN),
         incoming=np.zeros(num_envs * frame_bytes, np.uint8),
         listed=np.zeros(num_envs, np.int64),
@@ -192,6 +199,7 @@ def _new_scratch(num_envs: int, frame_bytes: int) -> Scratch:
 def with_slots(store: Store, count: int) -> Store:
     """A store that has no slot yet, with `count` free ones. New arrays fill faster than grown."""
     count = min(count, _MOST_SLOTS - 1)
+    _check_pool(store, 1 + count)
     store.tally["free_slots"] = count
     first_frames = np.zeros((1 + count) * int(store.settings["frame_bytes"]), np.uint8)
     return store._replace(episodes=np.zeros(1 + count, EPISODE), first_frames=first_frames)
@@ -202,13 +210,26 @@ def reserve_slots(store: Store, count: int) -> None:
     missing, size = count - int(store.tally["free_slots"]), len(store.episodes)
     if missing > 0:
         more = max(missing, min(size, len(store.slots) // 32))
-        if size + more > _MOST_SLOTS:
-            raise MemoryError("A Buffer holds at most 2**31 episodes.")
+        _check_pool(store, size + more)
         # In place, which the system can do without a copy. No view of the pool outlives a kernel.
         frame_bytes = int(store.settings["frame_bytes"])
         store.first_frames.resize((size + more) * frame_bytes, refcheck=False)
         store.episodes.resize(size + more, refcheck=False)
         store.tally["free_slots"] += more
+
+
+def _check_pool(store: Store, slots: int) -> None:
+    """Refuse a pool that leaves no room for the rows, which the system backs only as they fill."""
+    if slots > _MOST_SLOTS:
+        raise ConfigError("A Buffer holds at most 2**31 episodes. Lower the capacity.")
+    pool = slots * (EPISODE.itemsize + int(store.settings["frame_bytes"]))
+    needed = pool + store.rows.nbytes + store.slots.nbytes + store.tree.nbytes
+    if needed > machine_bytes():
+        raise ConfigError(
+            f"capacity: episodes are so short that, with the first frames of {slots:,} of them, "
+            f"the full buffer needs {needed:,} bytes, but this machine has {machine_bytes():,}. "
+            "Lower the capacity, or declare smaller shapes or dtypes."
+        )
 
 
 def _ring(config: BufferConfig) -> int:
@@ -250,6 +271,7 @@ def _settings(config: BufferConfig, fields: Array, levels: int) -> Array:
         "refuses_gaps": config.on_gap == "refuse",
         "drops_resets": config.autoreset == "next_step",
         "levels": levels,
+        "max_reward": max_reward(config),
         "chunk": max(1, min(_CHUNK_ROWS, _CHUNK_BYTES // row_bytes)),
     }
     if priority := config.priority:

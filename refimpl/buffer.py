@@ -16,7 +16,7 @@ from replayspec.runtime.storage import Storage
 from replayspec.runtime.validation import Steps
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
-from replayspec.spec.tree import leaves, map_tree, stack
+from replayspec.spec.tree import Array, leaves, map_tree, stack
 
 
 class ReferenceStorage(KeptSteps):
@@ -26,10 +26,15 @@ class ReferenceStorage(KeptSteps):
     def bytes_needed(config: BufferConfig) -> int:
         arrays = len(list(leaves({"o": config.obs, "a": config.action, "e": config.extras})))
         objects = 600 + 150 * arrays + 8 * config.lookback + (200 if config.priority else 0)
-        return config.capacity * (step_bytes(config) + objects) + 1000 * config.num_envs
+        # Twice, since each step may begin an episode and bring its first frame.
+        return config.capacity * (2 * step_bytes(config) + objects) + 1000 * config.num_envs
 
     def kept(self, env: int) -> range:
         return self._numbers(self.lanes[env].kept)
+
+    def counts(self) -> tuple[Array, Array]:
+        kept = [self.kept(env) for env in self.lanes]
+        return np.array([len(each) for each in kept]), np.array([each.stop for each in kept])
 
     def kept_episodes(self, env: int) -> range:
         return self._numbers(self._episode_ids(env))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from replayspec.runtime.validation import FLAG, REWARD, checked_tree, finite
+from replayspec.runtime.validation import FLAG, REWARD, checked_rewards, checked_tree, max_reward
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import ConfigError, InputError
 from replayspec.spec.fields import Field
@@ -17,6 +17,7 @@ class GoalFunctions:
 
     compute_reward: GoalFunction
     compute_terminated: GoalFunction | None
+    reward_limit: float
 
     @classmethod
     def of(
@@ -37,7 +38,11 @@ class GoalFunctions:
             raise ConfigError("hindsight needs compute_reward=function(achieved, goal). Pass it.")
         if compute_terminated is not None and not callable(compute_terminated):
             raise ConfigError("compute_terminated must be a function(achieved, goal), or None.")
-        return cls(compute_reward, compute_terminated)
+        return cls(compute_reward, compute_terminated, max_reward(config))
+
+    def as_arguments(self) -> dict[str, GoalFunction | None]:
+        """The two functions, as a buffer is given them."""
+        return {name: getattr(self, name) for name in ("compute_reward", "compute_terminated")}
 
     def evaluate(self, achieved: Array, goals: Array) -> tuple[Array, Array | None]:
         """Each pair's reward, and whether it is a success if the caller defines that."""
@@ -47,7 +52,7 @@ class GoalFunctions:
             arguments = achieved.copy(), goals.copy()
             successes = _call("compute_terminated", self.compute_terminated, FLAG, *arguments)
         rewards = _call("compute_reward", self.compute_reward, REWARD, achieved, goals)
-        return finite("compute_reward's result", rewards), successes
+        return checked_rewards("compute_reward's result", rewards, self.reward_limit), successes
 
 
 def _call(name: str, function: GoalFunction, field: Field, achieved: Array, goals: Array) -> Array:

@@ -9,6 +9,8 @@ from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import ConfigError, InputError
 from replayspec.spec.tree import leaves
 
+EPISODE_OVERHEAD = 800
+"""The bytes of an `Episode` and of its arrays' headers."""
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -54,5 +56,5 @@ def check_result(request: str, needed: int) -> None:
     if needed > machine_bytes():
         raise InputError(
             f"{request}, which need {needed:,} bytes, but this machine has {machine_bytes():,}. "
-            "Draw fewer."
+            "Ask for fewer."
         )

@@ -1,14 +1,15 @@
 """Appending episodes, and another buffer's steps, to a storage."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from replayspec.runtime.exchange import Span
 from replayspec.runtime.memory import step_bytes
+from replayspec.runtime.placing import Move, moves_for_episode, moves_for_update
 from replayspec.runtime.storage import Storage
-from replayspec.runtime.validation import check_earlier_frames
+from replayspec.runtime.validation import check_earlier_frames, checked_rewards, max_reward
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.episode import Episode
 from replayspec.spec.errors import InputError
@@ -36,34 +37,74 @@ def update(target: Storage, source: Storage) -> None:
     """Append the source's kept steps, and close every episode."""
     ours, theirs = target.config, source.config
     check_same_layout(ours, theirs)
-    if ours.lookback > theirs.lookback:
+    if ours.lookback > theirs.lookback or max_reward(ours) < max_reward(theirs):
         for _, span in all_spans(source):
-            check_stacks(span, ours, theirs)
-    for source_env in range(theirs.num_envs):
-        env, numbers = source_env % ours.num_envs, source.kept(source_env)
-        if not target.copy(env, source, source_env, numbers):
-            for span in spans(source, source_env, numbers):
-                target.write(env, adapted(span, ours, theirs))
-    target.close(range(ours.num_envs))
+            check_span(span, ours, theirs)
+
+    def write(move: Move, done: int) -> None:
+        rest = move.numbers[done:]
+        if not target.copy(move.env, source, move.source_env, rest):
+            for span in spans(source, move.source_env, rest, begins=done == 0):
+                target.write(move.env, adapted(span, ours, theirs))
+
+    _carry_out(target, moves_for_update(target, source), write, range(ours.num_envs))
 
 
-def span_of(episode: Episode) -> Span:
-    """A checked episode as one span."""
-    first_frames = take(episode.observations, slice(1))
+def extend(target: Storage, episode: Episode, env: int | None, close: bool) -> None:
+    """Append a checked episode to this env, or where there is room."""
+    length = len(episode)
+    moves = moves_for_episode(target, length) if env is None else [Move(0, range(length), env)]
+
+    def write(move: Move, _: int) -> None:
+        target.write(move.env, span_of(episode, move.numbers, target.config.lookback))
+
+    _carry_out(target, moves, write, [move.env for move in moves if close])
+
+
+def _carry_out(
+    target: Storage, moves: list[Move], write: Callable[[Move, int], None], closing: Sequence[int]
+) -> None:
+    """Make all of the moves, even if a Ctrl-C comes between them, and close these envs.
+
+    `write(move, done)` appends the steps of a move, but for the first `done`.
+    """
+    added_before = {move.env: target.kept(move.env).stop for move in moves}
+
+    def finish() -> None:
+        next_number = dict(added_before)
+        for move in moves:
+            if (done := target.kept(move.env).stop - next_number[move.env]) < len(move.numbers):
+                write(move, done)
+            next_number[move.env] += len(move.numbers)
+        target.close(closing)
+
+    try:
+        finish()
+    except BaseException:
+        finish()  # The steps that were evicted are gone, so the only whole state lies ahead.
+        raise
+
+
+def span_of(episode: Episode, steps: range, lookback: int) -> Span:
+    """These of a checked episode's steps, counted from its first, as one span."""
+    stack = slice(max(0, steps.start - lookback), steps.start + 1)
+    first_frames = take(episode.observations, stack)
     if episode.earlier_frames is not None:
         first_frames = concatenate([episode.earlier_frames, first_frames])
-    terminated, truncated = np.zeros(len(episode), bool), np.zeros(len(episode), bool)
-    terminated[-1], truncated[-1] = episode.terminated, episode.truncated
+    terminated, truncated = np.zeros(len(steps), bool), np.zeros(len(steps), bool)
+    if steps.stop == len(episode):
+        terminated[-1], truncated[-1] = episode.terminated, episode.truncated
+    part = slice(steps.start, steps.stop)
     return Span(
-        action=episode.actions,
-        reward=episode.rewards,
-        next_obs=take(episode.observations, slice(1, None)),
+        action=take(episode.actions, part),
+        reward=episode.rewards[part],
+        next_obs=take(episode.observations, slice(steps.start + 1, steps.stop + 1)),
         terminated=terminated,
         truncated=truncated,
-        extras=episode.extras,
+        extras=take(episode.extras, part),
         starts=np.zeros(1, np.int64),
-        t_starts=np.array([episode.t_start], np.int64),
-        first_frames=first_frames,
+        t_starts=np.array([episode.t_start + steps.start], np.int64),
+        first_frames=take(first_frames, slice(-1 - lookback, None)),
     )
 
 
@@ -78,9 +119,10 @@ def check_same_layout(target: BufferConfig, source: BufferConfig) -> None:
             )
 
 
-def check_stacks(span: Span, target: BufferConfig, source: BufferConfig) -> None:
-    """For a target that stacks more frames: refuse steps that need frames which the source lost."""
+def check_span(span: Span, target: BufferConfig, source: BufferConfig) -> None:
+    """Refuse steps whose stacks need frames that the source lost, or whose sums would overflow."""
     check_earlier_frames(target, int(span.t_starts.max(initial=0)), given=source.lookback)
+    checked_rewards("The source's reward", span.reward, max_reward(target))
 
 
 def adapted(span: Span, target: BufferConfig, source: BufferConfig) -> Span:

@@ -39,6 +39,9 @@ class Storage(Protocol):
     def kept(self, env: int) -> range:
         """The numbers of the env's kept steps. The range stops at `steps_added`, even if empty."""
 
+    def counts(self) -> tuple[Array, Array]:
+        """In new arrays: how many steps each env keeps, and how many it has ever had."""
+
     def kept_episodes(self, env: int) -> range:
         """The numbers of the env's episodes that have a kept step."""
 

@@ -23,7 +23,8 @@ from replayspec.spec.tree import Array, Tree, take
 
 REWARD = Field(shape=(), dtype="float32")
 FLAG = Field(shape=(), dtype="bool")
-MAX_PRIORITY = float(np.finfo(np.float32).max)
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+MAX_PRIORITY = _FLOAT32_MAX
 """Up to this, no power or sum of priorities overflows a float64."""
 
 
@@ -68,6 +69,11 @@ def cast(name: str, value: Any, dtype: str) -> Array:
         result = array.astype(dtype)
         if result.dtype.kind == "f":
             lost = np.isinf(result) & np.isfinite(array)
+        elif array.dtype.kind == "f" and result.dtype.kind != "b":
+            # Not by a cast back: out of range, that can return the very same float.
+            limits, wide = np.iinfo(dtype), array.astype(np.promote_types(array.dtype, "f8"))
+            fits = (wide >= float(limits.min)) & (wide < float(limits.max + 1))
+            lost = ~fits | (np.trunc(wide) != wide)
         else:
             lost = (result.astype(array.dtype) != array) | ((result < 0) != (array < 0))
     if lost.any():
@@ -123,6 +129,21 @@ def finite(name: str, array: Array) -> Array:
     return array
 
 
+def max_reward(config: BufferConfig) -> float:
+    """Up to this size, no window's sum of rewards overflows a float32."""
+    return _FLOAT32_MAX / min(config.n_step, config.env_capacity)
+
+
+def checked_rewards(name: str, rewards: Array, limit: float) -> Array:
+    """`rewards`, of which none is larger than `limit`."""
+    if not float(np.abs(rewards).max(initial=0)) <= limit:
+        raise InputError(
+            f"{name} reaches {np.abs(finite(name, rewards)).max():.3g} in size, so a sum over "
+            f"n_step steps could overflow float32. Clip or scale rewards to within {limit:.3g}."
+        )
+    return rewards
+
+
 def checked_ids(name: str, ids: Any) -> Array:
     """Ids of any shape, as a flat int64 array."""
     array = as_array(name, ids)
@@ -167,7 +188,7 @@ def checked_steps(config: BufferConfig, given: Steps) -> Steps:
         envs=envs,
         obs=check("obs", given.obs, config.obs),
         action=check("action", given.action, config.action),
-        reward=finite("reward", check("reward", given.reward, REWARD)),
+        reward=checked_rewards("reward", check("reward", given.reward, REWARD), max_reward(config)),
         next_obs=check("next_obs", given.next_obs, config.obs),
         terminated=check("terminated", given.terminated, FLAG),
         truncated=check("truncated", given.truncated, FLAG),
@@ -190,7 +211,7 @@ def checked_episode(config: BufferConfig, episode: Episode) -> Episode:
             "episode.observations", episode.observations, config.obs, length + 1
         ),
         actions=checked_tree("episode.actions", episode.actions, config.action, length),
-        rewards=finite("episode.rewards", rewards),
+        rewards=checked_rewards("episode.rewards", rewards, max_reward(config)),
         extras=checked_tree("episode.extras", episode.extras, config.extras, length),
         terminated=bool(checked_tree("episode.terminated", episode.terminated, FLAG, 1, bare=True)),
         truncated=bool(checked_tree("episode.truncated", episode.truncated, FLAG, 1, bare=True)),

@@ -1,49 +1,60 @@
 """`Batch`: the rows that a buffer returns."""
 
 from collections.abc import Callable, Iterable, Iterator, KeysView, Sequence
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from replayspec.spec.counts import checked_count
 from replayspec.spec.errors import InputError
+from replayspec.spec.origins import UNKNOWN, tagged
 from replayspec.spec.tree import Array, Tree, leaves, map_tree, take
 
+Column = TypeVar("Column", default=Array)
+"""What a batch's columns are: arrays, until `map` makes them something else."""
 
-class Batch:
+
+class Batch(Generic[Column]):
     """Rows in columns. Fields are read by attribute or by key, rows by index or by iteration."""
+
+    __slots__ = ("__dict__", "__weakref__", "_origin")  # The fields alone are in the dict.
 
     obs: Tree
     """What the agent saw."""
     action: Tree
     """What it did."""
-    reward: Array
+    reward: Column
     """The discounted sum of the window's rewards, as float32."""
     next_obs: Tree
     """What it saw after the window's last step."""
-    terminated: Array
+    terminated: Column
     """Whether the window's last step reached a terminal state."""
-    truncated: Array
+    truncated: Column
     """Whether the window's last step was cut off, as by a time limit."""
-    discount: Array
+    discount: Column
     """The factor in `reward + discount * value(next_obs)`, as float32."""
-    weight: Array
+    weight: Column
     """The importance weight, as float32. It is 1 without priorities."""
-    step_id: Array
+    step_id: Column
     """The step's handle for `get` and `update_priorities`."""
-    episode_id: Array
+    episode_id: Column
     """The episode's handle for `episode`."""
-    t: Array
+    t: Column
     """The step's place in its episode, from 0."""
-    env: Array
+    env: Column
     """The env that took the step."""
     extras: dict[str, Tree]
     """The step's further values."""
-    mask: Array
+    mask: Column
     """In sequences only: which positions hold a step."""
 
     def __init__(self, **fields: Tree) -> None:
         self.__dict__ = fields
+        self._origin = UNKNOWN
+
+    def __getstate__(self) -> tuple[dict[str, Tree], dict[str, int]]:
+        return self.__dict__, {"_origin": _origin_of(self)}
 
     def keys(self) -> KeysView[str]:
         """The names of the fields."""
@@ -63,9 +74,9 @@ class Batch:
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
             return self.__dict__[key]
-        return Batch(**take(self.__dict__, key))
+        return _batch(take(self.__dict__, key), _origin_of(self))
 
-    def __iter__(self) -> Iterator["Batch"]:
+    def __iter__(self) -> Iterator["Batch[Column]"]:
         return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
@@ -74,23 +85,33 @@ class Batch:
 
         return f"Batch({map_tree(outline, self.__dict__)})"
 
-    def map(self, function: Callable[[Any], Any]) -> "Batch":
+    def map(self, function: Callable[[Any], Any]) -> "Batch[Any]":
         """A batch of `function(array)` for every array, as in `batch.map(torch.from_numpy)`."""
-        return Batch(**map_tree(function, self.__dict__))
+        return _batch(map_tree(function, self.__dict__), _origin_of(self))
 
-    def split(self, size: int) -> list["Batch"]:
+    def split(self, size: int) -> list["Batch[Column]"]:
         """Views of `size` rows each, in order. The last holds what is left."""
         size = checked_count("size", size)
         # An empty batch gives one empty part, from which `concatenate` still learns the layout.
         return [self[start : start + size] for start in range(0, max(len(self), 1), size)]
 
     @staticmethod
-    def concatenate(batches: Iterable["Batch"]) -> "Batch":
-        """The rows of batches that share one layout, in order and in new memory."""
+    def concatenate(batches: Iterable["Batch[Any]"]) -> "Batch":
+        """The rows of batches that share one layout, in order and in new memory.
+
+        If several buffers drew them, each `step_id` and `episode_id` also names its buffer.
+        """
         batches = list(batches)
         if not batches or not all(isinstance(batch, Batch) for batch in batches):
             raise InputError("batches must be a list of at least one Batch.")
-        return Batch(**joined("batches", [batch.__dict__ for batch in batches]))
+        fields = joined("batches", [batch.__dict__ for batch in batches])
+        origins = list(map(_origin_of, batches))
+        if len(set(origins)) == 1:
+            return _batch(fields, origins[0])
+        for name in fields.keys() & {"step_id", "episode_id"}:
+            lengths = [len(batch[name]) for batch in batches]
+            fields[name] = tagged(fields[name], np.repeat(origins, lengths))
+        return Batch(**fields)
 
     def to_dict(self) -> dict[str, Tree]:
         """The fields as nested plain dicts. The arrays are not copied."""
@@ -99,6 +120,16 @@ class Batch:
     def to_list_of_dicts(self) -> list[dict[str, Tree]]:
         """One nested plain dict for each row."""
         return [row.to_dict() for row in self]
+
+
+def _origin_of(batch: Batch[Any]) -> int:
+    return getattr(batch, "_origin", UNKNOWN)  # A pickle may hold none.
+
+
+def _batch(fields: dict[str, Tree], origin: int) -> Batch[Any]:
+    batch = Batch(**fields)
+    batch._origin = origin
+    return batch
 
 
 def joined(name: str, trees: Sequence[Tree], path: str = "") -> Tree:

@@ -36,11 +36,15 @@ class CheckpointError(ReplayError, ValueError):
     """A file is not a whole checkpoint that this release can read."""
 
 
+class BusyError(ReplayError, RuntimeError):
+    """A callback or signal handler tried to change a buffer in the middle of another call."""
+
+
 class CollectorStateError(ReplayError, RuntimeError):
     """A collector was never reset, lost track of its env, or is closed."""
 
 
-class MissingCheckpointError(CheckpointError, FileNotFoundError):
+class MissingCheckpointError(FileNotFoundError, CheckpointError):
     """There is no file to load, as on a run's first start."""
 
 

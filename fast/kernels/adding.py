@@ -1,6 +1,5 @@
 """The kernel of `add`. It stages every row, then judges them all, and only then keeps any."""
 
-import math
 from typing import Any
 
 from replayspec.fast.kernels import lanes, sumtree
@@ -91,10 +90,10 @@ def _stage(store: Store, values: object, count: int) -> bool:
                 copy_inline(target, to, source, index * nbytes, nbytes)
             elif not convert(target, to, field, source, index, code):
                 return False
-    finite = True
+    fits = True
     for index in range(count):
-        finite &= math.isfinite(load_float32(store.rows, spares[index] + REWARD_AT))
-    return finite
+        fits &= abs(load_float32(store.rows, spares[index] + REWARD_AT)) <= settings.max_reward
+    return fits
 
 
 @inlined

@@ -3,7 +3,6 @@
 Their columns are tuples of contiguous arrays, in the order of `fields`.
 """
 
-import math
 from typing import Any
 
 from replayspec.fast.kernels import lanes, sumtree
@@ -62,7 +61,7 @@ def write_episode(
             return False
         is_right &= fits(shape_of(column), field, count + (leaf < store.settings.frame_fields))
     for step in range(count):
-        is_right &= math.isfinite(load_float32(bytes_of(rewards), 4 * step))
+        is_right &= abs(load_float32(bytes_of(rewards), 4 * step)) <= store.settings.max_reward
     if not is_right:
         return False
     _begin(store, env, 0, columns, 0)

@@ -2,20 +2,32 @@
 
 import hashlib
 import inspect
+import os
+import sys
 from collections.abc import Callable
-from functools import cache, cached_property
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import config, types
+from numba.core import caching, compiler_lock, config, types
 
 from replayspec.fast.unsafe.objects import OBJECT, ArrayTuple, extending
 from replayspec.spec.errors import ConfigError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _njit: Any = numba.njit
+_FunctionCache: Any = caching.FunctionCache
+_compiler_lock: Any = compiler_lock.global_compiler_lock
+
+if sys.platform != "win32":  # A child would wait for ever for a thread that was compiling.
+    os.register_at_fork(
+        before=_compiler_lock.acquire,
+        after_in_parent=_compiler_lock.release,
+        after_in_child=_compiler_lock.release,
+    )
 
 # Kernels allocate nothing, so they run without numba's reference counts.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -46,21 +58,40 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self._dispatcher: Any = None
+        self.run: Callable[..., Any] = lambda *arguments: self.load()(*arguments)
 
-    @cached_property
-    def run(self) -> Callable[..., Any]:
-        """The machine code, loaded or compiled when first asked for."""
+    def load(self) -> Callable[..., Any]:
+        """The machine code, from the cache or the compiler. From now on, that is `run`."""
         if config.DISABLE_JIT:  # type: ignore[attr-defined]
             raise ConfigError("Buffer needs compiling. Unset NUMBA_DISABLE_JIT.")
         function = self._function
-        function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
-        try:
-            self._dispatcher = _njit(cache=True, **_OPTIONS)(function)
-        except RuntimeError:  # No folder is writable, not even the user's cache.
-            self._dispatcher = _njit(**_OPTIONS)(function)
         parameters = inspect.signature(function).parameters.values()
-        signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
-        return cast(Callable[..., Any], self._dispatcher.compile(signature))
+        with _compiler_lock:
+            if self._dispatcher is None:
+                function.__qualname__ = f"{function.__name__}_{_fingerprint()}"
+                self._dispatcher = _njit(**_OPTIONS)(function)
+                with suppress(RuntimeError):  # No folder is writable, not even the user's cache.
+                    self._dispatcher._cache = _OptionalCache(function)
+            signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
+            self.run = cast(Callable[..., Any], self._dispatcher.compile(signature))
+        return self.run
+
+
+class _OptionalCache(_FunctionCache):  # type: ignore[misc]
+    """numba's cache, whose faults cost a compilation and no more."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()  # An empty index, so that the new code can be saved.
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):  # The disk is full, or the damaged index could not be replaced.
+            super().save_overload(*arguments)
 
 
 def _numba_type(annotation: Any) -> Any:

@@ -5,7 +5,6 @@ kernels take whole tuples instead, and read the arrays' headers in place. What t
 ordinary numba arrays with their true lengths, so bounds checking covers them.
 """
 
-import ctypes
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +17,8 @@ from numba.core import cgutils as _cgutils
 from numba.core import types as _types
 from numba.core.typing.templates import AttributeTemplate
 
+from replayspec.fast.unsafe.layouts import ITEMS_AT, PAYLOAD_AT, TYPE_AT, ArrayHeader, DTypeHeader
+
 # These parts of numba are not annotated.
 extending: Any = _extending
 cgutils: Any = _cgutils
@@ -26,37 +27,6 @@ types: Any = _types
 ANY_SHAPE = "any shape"
 _CHAR, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _POINTER = _CHAR.as_pointer()
-_HEAD: Any = [("head", ctypes.c_char * (object.__basicsize__ - 8)), ("type", ctypes.c_void_p)]
-
-
-class _ArrayHeader(ctypes.Structure):
-    """`PyArrayObject_fields` of NumPy's C API."""
-
-    _fields_ = [
-        *_HEAD,
-        ("data", ctypes.c_void_p),
-        ("ndim", ctypes.c_int),
-        ("shape", ctypes.c_void_p),
-        ("strides", ctypes.c_void_p),
-        ("base", ctypes.c_void_p),
-        ("dtype", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-    ]
-
-
-class _DTypeHeader(ctypes.Structure):
-    """`PyArray_Descr`. NumPy 2 moved the item size; a number's fits in its first byte."""
-
-    _fields_ = [
-        *_HEAD,
-        ("scalar_type", ctypes.c_void_p),
-        ("kind", ctypes.c_char),
-        ("character", ctypes.c_char),
-        ("byteorder", ctypes.c_char),
-        ("number", ctypes.c_int),
-        ("flags", ctypes.c_char * (0 if np.__version__.startswith("1.") else 8)),
-        ("itemsize", ctypes.c_char),
-    ]
 
 
 class Handle(types.Opaque):  # type: ignore[misc]
@@ -127,9 +97,9 @@ def _member(context: Any, builder: Any, handle: ArrayTuple, pointer: Any, name: 
     if isinstance(member, ArrayTuple):
         return array
     if not isinstance(member, types.Array):
-        return _read(builder, array, _ArrayHeader.data.offset, context.get_value_type(member))
-    data = _read(builder, array, _ArrayHeader.data.offset, _POINTER)
-    shape = _read(builder, array, _ArrayHeader.shape.offset, _POINTER)
+        return _read(builder, array, ArrayHeader.data.offset, context.get_value_type(member))
+    data = _read(builder, array, ArrayHeader.data.offset, _POINTER)
+    shape = _read(builder, array, ArrayHeader.shape.offset, _POINTER)
     length = _read(builder, shape, 0, _WORD)
     if name in handle.grids:
         length = _size(builder, array)
@@ -182,18 +152,18 @@ def _read(builder: Any, pointer: Any, offset: Any, kind: Any) -> Any:
 
 def _item(context: Any, builder: Any, items: Any, index: Any) -> Any:
     if context.enable_boundscheck:
-        length = _read(builder, items, object.__basicsize__, _WORD)
+        length = _read(builder, items, PAYLOAD_AT, _WORD)
         cgutils.do_boundscheck(context, builder, index, length)
-    offset = builder.add(_WORD(tuple.__basicsize__), builder.mul(index, _WORD(8)))
+    offset = builder.add(_WORD(ITEMS_AT), builder.mul(index, _WORD(8)))
     return _read(builder, items, offset, _POINTER)
 
 
 def _ndim(builder: Any, array: Any) -> Any:
-    return builder.sext(_read(builder, array, _ArrayHeader.ndim.offset, _INT), _WORD)
+    return builder.sext(_read(builder, array, ArrayHeader.ndim.offset, _INT), _WORD)
 
 
 def _size(builder: Any, array: Any) -> Any:
-    shape = _read(builder, array, _ArrayHeader.shape.offset, _WORD.as_pointer())
+    shape = _read(builder, array, ArrayHeader.shape.offset, _WORD.as_pointer())
     size = cgutils.alloca_once(builder, _WORD)
     builder.store(_WORD(1), size)
     with cgutils.for_range(builder, _ndim(builder, array)) as loop:
@@ -203,7 +173,7 @@ def _size(builder: Any, array: Any) -> Any:
 
 
 def _of_dtype(builder: Any, array: Any, member: Any) -> Any:
-    dtype = _read(builder, array, _ArrayHeader.dtype.offset, _POINTER)
+    dtype = _read(builder, array, ArrayHeader.dtype.offset, _POINTER)
     return builder.zext(_read(builder, dtype, member.offset, _CHAR), _WORD)
 
 
@@ -226,28 +196,28 @@ def item(context: Any, builder: Any, items: Any, index: Any) -> Any:
 @primitive(types.int64)
 def type_id(_: Any, builder: Any, value: Any) -> Any:
     """`id(type(value))`."""
-    return _read(builder, value, _ArrayHeader.type.offset, _WORD)
+    return _read(builder, value, TYPE_AT, _WORD)
 
 
 @primitive(INTEGERS)
 def shape_of(context: Any, builder: Any, array: Any) -> Any:
     """`array.shape`."""
-    shape = _read(builder, array, _ArrayHeader.shape.offset, _POINTER)
+    shape = _read(builder, array, ArrayHeader.shape.offset, _POINTER)
     return _view(context, builder, types.int64[::1], shape, _ndim(builder, array))
 
 
 @primitive(BYTES)
 def bytes_of(context: Any, builder: Any, array: Any) -> Any:
     """The memory of a contiguous array of numbers."""
-    length = builder.mul(_size(builder, array), _of_dtype(builder, array, _DTypeHeader.itemsize))
-    data = _read(builder, array, _ArrayHeader.data.offset, _POINTER)
+    length = builder.mul(_size(builder, array), _of_dtype(builder, array, DTypeHeader.itemsize))
+    data = _read(builder, array, ArrayHeader.data.offset, _POINTER)
     return _view(context, builder, BYTES, data, length)
 
 
 @primitive(BYTES)
 def payload_of(context: Any, builder: Any, scalar: Any, length: Any) -> Any:
     """The memory of a Python float or a NumPy scalar, which follows the object's header."""
-    data = builder.gep(scalar, [_WORD(object.__basicsize__)])
+    data = builder.gep(scalar, [_WORD(PAYLOAD_AT)])
     return _view(context, builder, BYTES, data, length)
 
 
@@ -267,10 +237,10 @@ def code_of(dtype: Any) -> int:
 @primitive(types.int64)
 def array_code(_: Any, builder: Any, array: Any) -> Any:
     """`code_of(array.dtype)`, or 0 unless the array is C-contiguous and little-endian."""
-    kind = builder.shl(_of_dtype(builder, array, _DTypeHeader.kind), _WORD(8))
-    code = builder.or_(kind, _of_dtype(builder, array, _DTypeHeader.itemsize))
-    order = _of_dtype(builder, array, _DTypeHeader.byteorder)
-    flags = _read(builder, array, _ArrayHeader.flags.offset, _INT)
+    kind = builder.shl(_of_dtype(builder, array, DTypeHeader.kind), _WORD(8))
+    code = builder.or_(kind, _of_dtype(builder, array, DTypeHeader.itemsize))
+    order = _of_dtype(builder, array, DTypeHeader.byteorder)
+    flags = _read(builder, array, ArrayHeader.flags.offset, _INT)
     contiguous = builder.trunc(flags, ir.IntType(1))
     plain = builder.and_(contiguous, builder.icmp_signed("!=", order, _WORD(ord(">"))))
     return builder.select(plain, code, _WORD(0))

@@ -6,8 +6,10 @@ import os
 import secrets
 import shutil
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -17,9 +19,36 @@ if sys.platform != "win32":
     import fcntl
 
 
+class _Order:
+    """Keeps a slow write of this process from replacing the file of one that began after it."""
+
+    def __init__(self) -> None:
+        self.tickets = count()
+        self._newest: dict[Path, int] = {}
+        self.unlock()
+
+    def unlock(self) -> None:
+        self._lock = threading.RLock()
+
+    def replace(self, draft: str, target: Path, ticket: int) -> None:
+        with self._lock:
+            if ticket > self._newest.get(target, -1):
+                os.replace(draft, target)
+                self._newest[target] = max(ticket, self._newest.get(target, -1))
+
+
+_ORDER = _Order()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_ORDER.unlock)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A hidden file beside `path` that takes its place, once on disk, if the block succeeds."""
+    """A hidden file beside `path` that takes its place, once on disk, if the block succeeds.
+
+    If a block that was entered later has already done so, its file stays.
+    """
+    ticket = next(_ORDER.tickets)
     try:
         target = Path(os.path.realpath(path))  # A link keeps pointing at the checkpoint.
         if target.exists() and not target.is_file():
@@ -32,7 +61,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
             if sys.platform == "win32":
                 file.close()  # Windows renames no open file. Elsewhere, closing drops the lock.
-            os.replace(file.name, target)
+            _ORDER.replace(file.name, target, ticket)
     except OSError as error:
         cause = "Its folder does not exist" if error.errno == errno.ENOENT else error.strerror
         message = f"Cannot save {path}: {cause or error}. Any earlier file there is untouched."

@@ -48,6 +48,8 @@ class Header(Model):
     """The priority that a new step gets."""
     uses_compute_terminated: bool
     """Whether the buffer had that function, which a file cannot hold."""
+    copies_made: int = pydantic.Field(default=0, ge=0, lt=2**64)
+    """How many copies have gone to other processes. The next one's draws follow from this."""
 
 
 def step_columns(config: BufferConfig) -> dict[str, Layout]:

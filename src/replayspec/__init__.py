@@ -53,10 +53,12 @@ _HOMES = {
 __all__ = [name for name in _HOMES if name != "Buffer" or find_spec("numba")]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'replayspec' has no attribute {name!r}")
-    return getattr(import_module(f"replayspec.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # A type checker that saw this would accept any name.
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'replayspec' has no attribute {name!r}")
+        return getattr(import_module(f"replayspec.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

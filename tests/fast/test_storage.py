@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from replayspec import Buffer, ReferenceBuffer
+from replayspec.fast import store
+from replayspec.spec.errors import ConfigError
 from tests.runtime.support import config, plain, walk
 
 FRAME = {"shape": [84, 84], "dtype": "uint8"}
@@ -56,3 +58,39 @@ def test_a_large_batch_is_recycled_only_when_nothing_refers_to_it():
     addresses = {buffer.sample(100).obs.ctypes.data for _ in range(20)}
     assert len(addresses) <= 2
     assert all(np.array_equal(*pair) for pair in zip(held, before, strict=True))
+
+
+def held_bytes(buffer):
+    return sum(part.nbytes for part in buffer._storage.store if isinstance(part, np.ndarray))
+
+
+def test_shuffled_transitions_take_the_memory_that_was_counted():
+    layout = config(capacity=500, obs=FRAME, on_gap="close")
+    buffer = Buffer(layout)
+    for obs in range(0, 2000, 2):
+        walk(buffer, obs, obs + 1)
+    assert held_bytes(buffer) == pytest.approx(Buffer._bytes_needed(layout), rel=0.03)
+
+
+def test_short_episodes_are_refused_before_they_exhaust_the_memory(monkeypatch):
+    layout = config(capacity=500, obs=FRAME)
+    limit = 1.2 * Buffer._bytes_needed(layout)
+    monkeypatch.setattr(store, "machine_bytes", lambda: limit)
+    buffer = Buffer(layout)
+    with pytest.raises(ConfigError, match="episodes are so short"):
+        [walk(buffer, obs, obs + 1, terminated=True) for obs in range(0, 1000, 2)]
+    assert held_bytes(buffer) <= limit
+    assert 80 < len(buffer) < 110
+
+
+@pytest.mark.parametrize("is_cleared", [False, True])
+def test_update_takes_memory_only_for_the_episodes_that_it_keeps(is_cleared):
+    layout = config(capacity=400, obs=FRAME, stack={"size": 4})
+    source, target = Buffer(layout), Buffer(layout.replace(capacity=100))
+    for obs in range(0, 800, 2):
+        walk(source, obs, obs + 1, terminated=True)
+    if is_cleared:
+        source.clear()
+    before = held_bytes(target)
+    target.update(source)
+    assert held_bytes(target) - before <= 1.1 * len(target) * 84 * 84

@@ -253,3 +253,10 @@ def test_constructor(cls):
 def test_a_config_too_large_for_memory(cls, settings):
     with pytest.raises(ConfigError, match=r"need [\d,]{18,} bytes, but this machine has"):
         cls(config(**settings))
+
+
+def test_the_config_cannot_be_assigned(cls):
+    buffer = cls(config())
+    with refused(buffer, AttributeError, "config"):
+        buffer.config = config(capacity=5)
+    assert buffer.config == config()

@@ -78,8 +78,8 @@ def source_of(cls, **settings):
     [
         {"capacity": 60, "num_envs": 3, "stack": {"size": 3}},
         {"capacity": 60, "num_envs": 1},
-        {"capacity": 20, "num_envs": 2, "stack": {"size": 2}, "n_step": 3, "priority": {}},
-        {"capacity": 5, "num_envs": 5, "stack": {"size": 3, "pad": "zeros"}},
+        {"capacity": 14, "num_envs": 2, "stack": {"size": 2}, "n_step": 3, "priority": {}},
+        {"capacity": 3, "num_envs": 3, "stack": {"size": 3, "pad": "zeros"}},
     ],
 )
 def test_update_is_extending_with_each_episode(cls, other_cls, settings):

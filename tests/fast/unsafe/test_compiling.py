@@ -1,10 +1,12 @@
 """Compiling, caching, and what happens without numba."""
 
+import errno
 import os
 import subprocess
 import sys
 
-from numba.core import caching
+import pytest
+from numba.core import caching, config
 
 from replayspec.fast.unsafe.compiling import Kernel
 from replayspec.fast.unsafe.memory import copy
@@ -78,3 +80,33 @@ for places in [(5, 0), (0, 3), (-1, 0)]:
 """
     done = python(script, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
     assert done.returncode == 0, done.stderr
+
+
+def triple(number: int) -> int:
+    return 3 * number
+
+
+def compilations():
+    """How often a new process would have to compile `triple`."""
+    kernel = Kernel(triple)
+    assert kernel.run(5) == 15
+    return len(kernel._dispatcher.stats.cache_misses)
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize("content", [b"", b"\0" * 99, b"garbage"])
+def test_a_damaged_cache_is_replaced(damaged, content, tmp_path, monkeypatch):
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    assert (compilations(), compilations()) == (1, 0)
+    for path in tmp_path.rglob(damaged):
+        path.write_bytes(content)
+    assert (compilations(), compilations()) == (1, 0)
+
+
+def test_a_full_disk_only_costs_the_cache(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(caching.IndexDataCacheFile, "_open_for_write", refuse)
+    assert (compilations(), compilations()) == (1, 1)

@@ -38,7 +38,7 @@ def test_sizes_config_and_histograms(inspect, monkeypatch, size):
     monkeypatch.setattr(writer, "PART_BYTES", size)
     buffer = ReferenceBuffer(config(capacity=20, num_envs=2, stack={"size": 2}))
     for length in (5, 2, 2, 4):
-        buffer.extend(episode_of(0, length, rewards=-np.ones(length), terminated=True))
+        buffer.extend(episode_of(0, length, rewards=-np.ones(length), terminated=True), env=0)
     buffer.add(0, 0, 50, 1, False, False, envs=[1])
     lines = inspect(buffer)
     assert {
@@ -58,7 +58,7 @@ def test_sizes_config_and_histograms(inspect, monkeypatch, size):
 def test_every_episode_falls_in_one_of_a_few_bins(inspect, returns):
     buffer = ReferenceBuffer(config())
     for value in returns:
-        buffer.extend(episode_of(0, 1, rewards=[value]))
+        buffer.extend(episode_of(0, 1, rewards=[value]), env=0)
     bins = histogram(inspect(buffer), "Returns")
     assert (sum(map(int, bins.values())), len(bins) <= 8) == (len(returns), True)
 

@@ -6,7 +6,9 @@ import os
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 
 import pytest
 
@@ -107,9 +109,34 @@ def test_ctrl_c(path):
     assert steps_in(path) == 3
 
 
-def test_saves_to_one_path_that_overlap_both_succeed(path):
+def test_of_saves_that_overlap_the_one_that_began_later_stays(path):
     buffer_of(9).save(path, progress=lambda done, total: buffer_of(5).save(path))
-    assert steps_in(path) == 9
+    assert (steps_in(path), list(path.parent.iterdir())) == (5, [path])
+
+
+def test_a_slow_flush_neither_blocks_the_buffer_nor_replaces_a_newer_file(cls, path, monkeypatch):
+    buffer, is_flushing, may_finish = walk(cls(config()), 0, 1), Event(), Event()
+
+    def slow_once(descriptor):
+        monkeypatch.undo()
+        is_flushing.set()
+        assert may_finish.wait(60)
+
+    monkeypatch.setattr(os, "fsync", slow_once)
+    with ThreadPoolExecutor(1) as pool:
+        periodic = pool.submit(buffer.save, path)
+        assert is_flushing.wait(60)
+        walk(buffer, 1, 7).save(path)
+        may_finish.set()
+        periodic.result()
+    assert len(cls.load(path)) == 7
+
+
+def test_a_missing_file_is_named(cls, tmp_path):
+    with pytest.raises(FileNotFoundError) as raised:
+        cls.load(path := tmp_path / "nope.npz")
+    assert str(raised.value) == f"[Errno 2] No such checkpoint: {str(path)!r}"
+    assert (raised.value.errno, raised.value.filename) == (errno.ENOENT, str(path))
 
 
 @posix

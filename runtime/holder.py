@@ -1,0 +1,168 @@
+"""`StorageHolder`: a buffer's life, from its config to its checkpoints and its copies."""
+
+import io
+import os
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import IO, Any, ClassVar, Self
+
+import numpy as np
+
+from replayspec.runtime import memory, processes, validation
+from replayspec.runtime.checkpoint import contents
+from replayspec.runtime.checkpoint.atomic import replacing
+from replayspec.runtime.checkpoint.reader import Checkpoint, open_checkpoint
+from replayspec.runtime.goals import GoalFunctions
+from replayspec.runtime.progress import OnProgress, reporter, silence
+from replayspec.runtime.storage import Storage
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.errors import BusyError, ConfigError
+from replayspec.spec.origins import new_origin
+from replayspec.spec.protocol import GoalFunction
+
+
+class StorageHolder:
+    """Owns a storage, and the lock that guards it."""
+
+    _storage_class: ClassVar[type[Storage]]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        processes.watch_sending(cls)
+
+    def __init__(
+        self,
+        config: BufferConfig,
+        compute_reward: GoalFunction | None = None,
+        compute_terminated: GoalFunction | None = None,
+    ) -> None:
+        if not isinstance(config, BufferConfig):
+            raise ConfigError(f"config must be a BufferConfig, not {type(config).__name__}.")
+        memory.check_fits(config, self._bytes_needed(config))
+        earlier = set(vars(self))
+        self._goal_functions = GoalFunctions.of(config, compute_reward, compute_terminated)
+        self._storage = self._storage_class(config)
+        self._lock = threading.RLock()
+        self._is_busy = False
+        self._max_rows = memory.machine_bytes() // memory.row_bytes(config)
+        self._config_beta = validation.checked_beta(config, None)
+        self._origin = new_origin()
+        self._copies_made = 0
+        # A checkpoint rebuilds these. Any other attribute is the caller's, or a subclass's.
+        self._own_names = {*vars(self), "_own_names"} - earlier
+        processes.watch_forks(self)
+
+    @classmethod
+    def _bytes_needed(cls, config: BufferConfig) -> int:
+        return cls._storage_class.bytes_needed(config)
+
+    @property
+    def config(self) -> BufferConfig:
+        """The config, for good. For other settings, build a new buffer and `update` it."""
+        return self._storage.config
+
+    # Locking. These are no context managers, whose exit a KeyboardInterrupt can skip.
+
+    def _holding_still(self, action: Callable[..., object], *arguments: Any) -> None:
+        """Run `action`. Other threads wait, and a callback or signal handler cannot write."""
+        with self._lock:
+            was_busy = self._is_busy
+            try:
+                self._is_busy = True
+                action(*arguments)
+            finally:
+                self._is_busy = was_busy
+
+    def _change(self, write: Callable[..., object], *arguments: Any) -> None:
+        """Run a write, unless it would fall into the middle of another call."""
+        with self._lock:
+            if self._is_busy:
+                raise BusyError(
+                    "The buffer is in the middle of a save, a merge or another write, so a "
+                    "callback or signal handler cannot change it. Do that once the call returns."
+                )
+            self._holding_still(write, *arguments)
+
+    # The generator
+
+    def seed(self, n: int | None = None) -> None:
+        """Draw from here on as if the config's `seed` had been `n`. `None` picks a random one."""
+        self._reseed(np.random.SeedSequence(validation.checked_seed(n)))
+
+    def _reseed(self, seed: np.random.SeedSequence) -> None:
+        words = tuple(np.random.SFC64(seed).state["state"]["state"].tolist())
+        with self._lock:
+            self._storage.resume_sampler(self._storage.sampler_state()._replace(generator=words))
+            self._copies_made = 0
+
+    def _count_copy(self) -> None:
+        self._copies_made += 1
+
+    def _become_copy(self) -> None:
+        """Draw differently from the original and its other copies, but alike in every run."""
+        self._lock, self._is_busy = threading.RLock(), False  # A fork takes no other thread along.
+        words = self._storage.sampler_state().generator
+        self._reseed(np.random.SeedSequence(words, spawn_key=[self._copies_made]))
+
+    # Checkpoints
+
+    def save(self, path: str | os.PathLike[str], *, progress: bool | OnProgress = False) -> None:
+        """Write a checkpoint to exactly `path`. An earlier one stays until this one is on disk.
+
+        `progress` is `True` for a bar, or a `function(steps_done, steps_in_all)`.
+        """
+        target = validation.checked_path(path)
+        # Saves begin under the lock, so the later one has the newer state. They flush without it.
+        with reporter(progress, "Saving") as report, ExitStack() as flush, self._lock:
+            self._holding_still(self._dump, flush.enter_context(replacing(target)), report)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        compute_reward: GoalFunction | None = None,
+        compute_terminated: GoalFunction | None = None,
+        *,
+        progress: bool | OnProgress = False,
+    ) -> Self:
+        """The buffer that either of our classes saved. A file holds no code, so pass that again."""
+        with reporter(progress, "Loading") as report, open_checkpoint(path) as checkpoint:
+            if checkpoint.header.uses_compute_terminated and compute_terminated is None:
+                raise ConfigError(f"{path} was saved with compute_terminated. Pass it to load too.")
+            try:
+                memory.check_fits(checkpoint.config, cls._bytes_needed(checkpoint.config))
+            except ConfigError as error:
+                raise checkpoint.archive.refusal(f"is too large to load here. {error}") from None
+            buffer = cls(checkpoint.config, compute_reward, compute_terminated)
+            buffer._restore(checkpoint, report)
+        return buffer
+
+    def __getstate__(self) -> dict[str, Any]:
+        file, state = io.BytesIO(), {}
+        with self._lock:
+            if processes.is_sending():
+                self._count_copy()
+                state["origin"] = self._origin
+            self._holding_still(self._dump, file, silence)
+        functions = self._goal_functions.as_arguments() if self._goal_functions else {}
+        others = {name: value for name, value in vars(self).items() if name not in self._own_names}
+        return {"checkpoint": file.getvalue(), "functions": functions, "attributes": others} | state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        checkpoint = Checkpoint(io.BytesIO(state["checkpoint"]), "The pickled buffer")
+        StorageHolder.__init__(self, checkpoint.config, **state["functions"])
+        self._restore(checkpoint, silence)
+        vars(self).update(state["attributes"])
+        if "origin" in state:  # It was sent by another process, which takes this one's ids.
+            self._origin = state["origin"]
+            self._become_copy()
+
+    def _dump(self, file: IO[bytes], report: OnProgress) -> None:
+        has_it = bool(self._goal_functions and self._goal_functions.compute_terminated)
+        facts = {"uses_compute_terminated": has_it, "copies_made": self._copies_made}
+        contents.dump(self._storage, file, report, **facts)
+
+    def _restore(self, checkpoint: Checkpoint, report: OnProgress) -> None:
+        contents.restore(self._storage, checkpoint, report)
+        self._copies_made = checkpoint.header.copies_made

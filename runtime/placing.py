@@ -1,0 +1,96 @@
+"""Choosing the env that merged steps go to, so that none is evicted while there is other room."""
+
+from collections.abc import Iterator
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from replayspec.runtime.storage import Storage
+
+
+class Move(NamedTuple):
+    """Consecutive steps of one of the source's envs, and the target's env that gets them."""
+
+    source_env: int
+    numbers: range
+    env: int
+
+
+def moves_for_update(target: Storage, source: Storage) -> list[Move]:
+    """Where each of the source's steps goes, in the order in which they are appended."""
+    num_envs, source_envs = target.config.num_envs, range(source.config.num_envs)
+    env_by_env = [Move(env, source.kept(env), env % num_envs) for env in source_envs]
+    if _is_alike(target, source) or _wastes_nothing(target, env_by_env):
+        return env_by_env
+    room = _Room(target)
+    for env in source_envs:
+        for episode in source.kept_episodes(env):
+            room.place(Move(env, source.steps_of(env, episode), env % num_envs))
+    return room.moves
+
+
+def moves_for_episode(target: Storage, length: int) -> list[Move]:
+    """Where the steps of one episode go, which are numbered from 0."""
+    room = _Room(target)
+    room.place(Move(0, range(length), 0))
+    return room.moves
+
+
+def _is_alike(target: Storage, source: Storage) -> bool:
+    """Between such buffers, the spec says that each step stays with its env."""
+    ours, theirs = target.config, source.config
+    return (ours.num_envs, ours.env_capacity) == (theirs.num_envs, theirs.env_capacity)
+
+
+def _wastes_nothing(target: Storage, moves: list[Move]) -> bool:
+    """Whether these moves evict nothing, or else fill every env and keep all the steps they can."""
+    capacity, (kept, _) = target.config.env_capacity, target.counts()
+    incoming = np.zeros_like(kept)
+    for move in moves:
+        incoming[move.env] += len(move.numbers)
+    if (kept + incoming <= capacity).all():
+        return True
+    is_even = ((incoming > 0) & (incoming <= capacity)).all() or (incoming >= capacity).all()
+    return bool(is_even and (kept + incoming >= capacity).all())
+
+
+class _Room:
+    """Hands out the free places, then those of the target's own steps, and then all once more."""
+
+    def __init__(self, target: Storage) -> None:
+        kept, self._added = target.counts()
+        capacity = np.full_like(kept, target.config.env_capacity)
+        self._left, self._is_free = capacity - kept, True
+        self._later = chain([kept], map(np.copy, repeat(capacity)))
+        self.moves: list[Move] = []
+
+    def place(self, wish: Move) -> None:
+        """Add the moves of one episode. It is cut only if no env has room for all of it."""
+        for move in self._parts(wish):
+            last = self.moves[-1] if self.moves else None
+            if last and (last.source_env, last.env) == (move.source_env, move.env):
+                self.moves[-1] = last._replace(numbers=range(last.numbers.start, move.numbers.stop))
+            else:
+                self.moves.append(move)
+
+    def _parts(self, wish: Move) -> Iterator[Move]:
+        rest = wish.numbers
+        while rest:
+            env = self._choose(len(rest), wish.env)
+            count = min(len(rest), int(self._left[env]))
+            self._left[env] -= count
+            self._added[env] += count
+            yield Move(wish.source_env, rest[:count], env)
+            rest = rest[count:]
+
+    def _choose(self, length: int, preferred: int) -> int:
+        if self._is_free and self._left[preferred] >= length:
+            return preferred
+        while not self._left.any():
+            self._left, self._is_free = next(self._later), False
+        fitting = np.flatnonzero(self._left >= length)
+        if len(fitting) == 0:
+            return int(self._left.argmax())
+        # The env that has had the fewest steps, so that evictions go round.
+        return int(fitting[self._added[fitting].argmin()])
