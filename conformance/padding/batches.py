@@ -11,6 +11,9 @@ from replayspec.conformance.padding.case import PaddingCase
 from replayspec.spec.episode import Episode
 from replayspec.spec.tree import Array, Tree, concatenate, leaves, map_tree, take
 
+_HARMLESS = ("PADDING-pure", "PADDING-dtypes", "PADDING-zeros")
+"""These must not hide a fault in `unpad_episodes`."""
+
 
 def judge_padding(caller: Caller, case: PaddingCase, *, unpads: bool) -> None:
     """Pad the episodes, and unpad them if the target can."""
@@ -35,9 +38,10 @@ def judge_padding(caller: Caller, case: PaddingCase, *, unpads: bool) -> None:
     if "terminated" not in fields and "truncated" not in fields:
         notes.verdict.excused["PADDING-step-flags"] = "pad_episodes returns no flags"
     for path, leaf in leaves(take(values, ~mask)) if not mask.all() else ():
-        message = f"Outside the mask, {'.'.join(path)} is not zero."
-        notes.expect("PADDING-zeros", not leaf.any(), message, 0, leaf)
-    if unpads and not notes.verdict.violations:
+        message = f"Outside the mask, {'.'.join(path)} is not"
+        if notes.expect("PADDING-rows", np.isfinite(leaf).all(), f"{message} finite.", 0, leaf):
+            notes.expect("PADDING-zeros", not leaf.any(), f"{message} zero.", 0, leaf)
+    if unpads and all(each.cause in _HARMLESS for each in notes.verdict.violations):
         _judge_unpadding(caller, case, originals, batch)
 
 

@@ -247,11 +247,11 @@ RULES = (
         reports=["https://github.com/instadeepai/flashbax/issues/52"],
         examples=[
             Example(
-                "Beside 1e20, a float64 sum loses the 3. It counts again once the 1e20 has gone.",
+                "Beside 1e8, a float32 sum loses the 3. It counts again once the 1e8 has gone.",
                 given(capacity=4, priority={"alpha": 1, "epsilon": 0}),
                 [
                     play([1, 2, 3]),
-                    update_priorities([1, 2], [1e20, 3]),
+                    update_priorities([1, 2], [1e8, 3]),
                     update_priorities([1], [1]),
                     sample(),
                 ],

@@ -31,10 +31,17 @@ Aspect: TypeAlias = Literal[
     "sequences",
     "sharing",  # Who owns an array.
     "seed",
+    "bootstrap",  # The step that is added for a last value, and taken away again.
+    "advantages",
+    "acting",  # Which actions a collector takes, and how many.
+    "resets",  # When it resets an env.
+    "statistics",  # The figures that it reports.
+    "evaluation",  # Which episodes it counts.
 ]
 """What a rule is about. One fault usually breaks rules of one aspect."""
-_SKEWS: frozenset[Aspect] = frozenset(
-    ["presence", "frequency", "independence", "relabelling", "seed"]
+_SKEWS: tuple[Aspect, ...] = (
+    *("presence", "frequency", "independence", "relabelling", "seed"),
+    *("acting", "resets", "evaluation"),
 )
 
 

@@ -208,6 +208,14 @@ class RepeatsIntoThePadding(PlainFunctions):
         return {**super().row(steps, episode, width), "reward": reward}
 
 
+@fault("PADDING-rows", "pad_episodes")
+class PadsWithNan(PlainFunctions):
+    def row(self, steps, episode, width):
+        missing = 0, width - len(steps["reward"])
+        reward = np.pad(steps["reward"], missing, constant_values=np.nan)
+        return {**super().row(steps, episode, width), "reward": reward}
+
+
 @fault("PADDING-unpad", "unpad_episodes")
 class UnpaddingLosesTruncation(PlainFunctions):
     def unpad_episodes(self, batch):

@@ -17,7 +17,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="COLLECT-no-unasked-reset",
-        about="values",
+        about="resets",
         statement=(
             "Unless a reset is asked for, an env is reset only after its episode has ended. The "
             "constructor resets nothing."
@@ -36,7 +36,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-keeps-buffer",
-        about="values",
+        about="presence",
         statement="Only `reset_buffer` and `reset` clear the buffer.",
         why="Training often starts on demonstrations or on a warm-up's data.",
         hint="The constructor or `reset_before_collect` may call a full `reset`.",
@@ -57,12 +57,13 @@ RULES = (
     ),
     Rule(
         id="COLLECT-needs-reset",
-        about="values",
+        about="calls",
         statement=(
             "Before the first reset, `collect` raises a deliberate error and leaves the env alone."
         ),
         why="Resetting silently would ignore the seed that the user meant to give.",
         hint="It may reset by itself, or trip over an observation that is `None`.",
+        level="SHOULD",
         features=["collector"],
         examples=[
             Example(
@@ -75,7 +76,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-reset-env",
-        about="values",
+        about="resets",
         statement=(
             "`reset_env`, `reset` and `reset_before_collect=True` start a new episode in every env."
         ),
@@ -98,7 +99,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-reset-closes",
-        about="values",
+        about="boundary",
         statement="Resetting an env in mid-episode closes that episode in the buffer.",
         why="Otherwise stacks and n-step windows run from the old episode into the new one.",
         hint="Call `end_episodes` with the reset.",
@@ -114,7 +115,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-episode-continues",
-        about="values",
+        about="boundary",
         statement=(
             "An episode that goes on in the env stays open in the buffer, also between calls."
         ),
@@ -132,7 +133,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-reset-buffer",
-        about="values",
+        about="presence",
         statement="`reset_buffer` and `reset` clear the buffer.",
         why="An on-policy update must not see the previous policy's steps.",
         hint="`reset` may leave the buffer out.",
@@ -148,10 +149,11 @@ RULES = (
     ),
     Rule(
         id="COLLECT-close",
-        about="values",
+        about="calls",
         statement="`close` closes the env.",
         why="Envs hold processes and emulators.",
         hint="It may only set a flag.",
+        level="SHOULD",
         features=["collect_close"],
         examples=[
             Example(
@@ -164,10 +166,11 @@ RULES = (
     ),
     Rule(
         id="COLLECT-after-close",
-        about="values",
+        about="calls",
         statement="After `close`, `collect` raises a deliberate error and leaves the env alone.",
         why="A closed env may crash, hang or return rubbish.",
         hint="Nothing may record that the collector is closed.",
+        level="SHOULD",
         features=["collect_close"],
         examples=[
             Example(
@@ -215,7 +218,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-config-autoreset",
-        about="values",
+        about="rows",
         statement=(
             "`from_env` sets `autoreset` to `next_step` for a vector env in that mode. For any "
             "other, it names that env's mode, which is `none` for a single env, or leaves it unset."

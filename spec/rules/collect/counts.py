@@ -15,7 +15,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="COLLECT-n-step",
-        about="values",
+        about="acting",
         statement=(
             "`collect(n_step=n)` takes at least `n` real steps, and fewer than `n + num_envs`."
         ),
@@ -33,7 +33,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-step-count",
-        about="values",
+        about="statistics",
         statement="The reported `n_steps` is the number of real steps that the call took.",
         why="Schedules and learning curves run on it.",
         hint="It may repeat the argument, or count only the reported episodes' steps.",
@@ -49,7 +49,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-episode-count",
-        about="values",
+        about="statistics",
         statement=(
             "An `n_step` call reports one return and one length for each episode that ends in it, "
             "and `n_episodes` is their number."
@@ -68,7 +68,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-returns",
-        about="values",
+        about="statistics",
         statement=(
             "Each reported return and length are the sum of the rewards and the number of steps of "
             "one episode that ended in the call."
@@ -90,7 +90,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-returns-across-calls",
-        about="values",
+        about="statistics",
         statement="An episode that began in an earlier call is reported from its first step.",
         why="Training collects a few steps at a time, so nearly every episode spans calls.",
         hint="The running totals may be local to `collect`.",
@@ -106,7 +106,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-returns-after-clear",
-        about="values",
+        about="statistics",
         statement=(
             "An episode that goes on through `reset_buffer` or `reset_stats` is reported from its "
             "first step."
@@ -126,7 +126,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-n-episode",
-        about="values",
+        about="evaluation",
         statement=(
             "`collect(n_episode=n)` reports exactly `n` episodes, whether or not `n` divides by "
             "the number of envs."
@@ -145,7 +145,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-fresh-episodes",
-        about="values",
+        about="evaluation",
         statement="`collect(n_episode=n)` counts only episodes that begin in that call.",
         why=(
             "One that was under way was partly played by an older policy, and is likelier to be "
@@ -164,7 +164,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-unbiased",
-        about="values",
+        about="evaluation",
         statement=(
             "`collect(n_episode=n)` reports the first episodes that each env begins, in shares "
             "that differ by at most one and do not depend on their lengths."
@@ -172,6 +172,7 @@ RULES = (
         why="The first episodes to end are the short ones, which biases an evaluation.",
         hint="It may stop at the first `n` ends, or give the odd episode to the fastest env.",
         features=["collect_episodes"],
+        any_of=["vector_next_step", "vector_same_step", "vector_disabled"],
         reports=["https://github.com/chainer/chainerrl/issues/368"],
         examples=[
             Example(
@@ -184,7 +185,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-summaries",
-        about="values",
+        about="statistics",
         statement=(
             "The means, the population standard deviations and the speed that a call reports "
             "follow from its returns, lengths, `n_steps` and `seconds`."
@@ -203,7 +204,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-totals",
-        about="values",
+        about="statistics",
         statement=(
             "`stats` counts the steps and episodes that all calls have reported since "
             "`reset_stats` or `reset`."

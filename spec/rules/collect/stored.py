@@ -25,7 +25,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-every-step",
-        about="values",
+        about="presence",
         statement=(
             "By the end of a call, every real step that it took is stored once, under its own env."
         ),
@@ -44,7 +44,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-no-reset-rows",
-        about="values",
+        about="rows",
         statement="No row is stored for a step in which an env only reset.",
         why="Such a row says that a final state leads to a first one.",
         hint=(
@@ -64,7 +64,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-obs",
-        about="values",
+        about="next_obs",
         statement=(
             "A row's `obs` is the observation that its step started from. Inside an episode, its "
             "`next_obs` is the one that the step returned."
@@ -83,7 +83,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-final-obs",
-        about="values",
+        about="next_obs",
         statement="The `next_obs` of an episode's last step is its true final observation.",
         why="A truncated episode bootstraps from it.",
         hint=(
@@ -119,7 +119,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-reward",
-        about="values",
+        about="reward",
         statement="A row's `reward` is what its step paid.",
         why="It is the learning signal.",
         hint="It may be clipped, cast to an integer, or come from the step before.",
@@ -135,7 +135,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-flags",
-        about="values",
+        about="ending",
         statement="A row's `terminated` and `truncated` are what its step returned.",
         why="They decide whether a target bootstraps.",
         hint="The two may be merged into one, or the end of a call be marked as a truncation.",
@@ -151,7 +151,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-copies",
-        about="values",
+        about="next_obs",
         statement=(
             "The stored observations are right also when the env writes each one into the same "
             "array."
@@ -159,6 +159,7 @@ RULES = (
         why="With `copy=False`, `obs` would equal `next_obs` in every row.",
         hint="Copy the observation before the next step or reset.",
         features=["collector"],
+        any_of=["vector_next_step", "vector_same_step", "vector_disabled"],
         reports=["https://github.com/Farama-Foundation/SuperSuit/pull/116"],
         examples=[
             Example(
@@ -171,7 +172,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-policy",
-        about="values",
+        about="acting",
         statement=(
             "Each env receives the action that the policy chose for that env's current observation."
         ),
@@ -189,7 +190,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-noise",
-        about="values",
+        about="acting",
         statement=(
             "With `exploration_noise`, each env receives what that function makes of the policy's "
             "action, applied once."
@@ -208,7 +209,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-random",
-        about="values",
+        about="acting",
         statement="With `random=True`, each action is drawn afresh from the action space.",
         why="A warm-up must cover actions that the untrained policy never takes.",
         hint="The policy may still be used, or one draw be repeated.",
@@ -259,7 +260,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-stacks",
-        about="values",
+        about="stack",
         statement=(
             "If the config stacks frames, the policy is given the stack that the buffer will "
             "return for that step."
@@ -279,7 +280,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-stacked-env",
-        about="values",
+        about="stack",
         statement=(
             "If the config stacks frames and the env already does, the policy is given the env's "
             "stack, and only its newest frame is stored."
@@ -298,7 +299,7 @@ RULES = (
     ),
     Rule(
         id="COLLECT-declared-features",
-        about="values",
+        about="calls",
         statement=(
             "A collector uses only what the buffer's profile declares. Where that is not enough, "
             "it refuses before an env moves."

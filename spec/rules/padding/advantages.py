@@ -7,7 +7,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="PADDING-gae-sum",
-        about="values",
+        about="advantages",
         statement=(
             "Before an episode's last step, the advantage is `reward + gamma * next_value - "
             "value`, plus `gamma * lam` times the next step's advantage."
@@ -36,7 +36,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-termination",
-        about="values",
+        about="advantages",
         statement="At a step that terminated, truncated or not, the advantage is `reward - value`.",
         why="Nothing follows a terminal state, whatever the value function says of it.",
         hint="`next_values` may not be masked, or truncation may override termination.",
@@ -52,7 +52,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-truncation",
-        about="values",
+        about="advantages",
         statement=(
             "At a step that was only truncated, the advantage is `reward + gamma * next_value - "
             "value`."
@@ -75,7 +75,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-open-end",
-        about="values",
+        about="advantages",
         statement=(
             "At an episode's last step without a flag, the advantage is `reward + gamma * "
             "next_value - value`."
@@ -94,7 +94,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-isolated",
-        about="values",
+        about="advantages",
         statement=(
             "No advantage depends on another episode's rewards or values, however its own episode "
             "ends."
@@ -123,7 +123,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-targets",
-        about="values",
+        about="advantages",
         statement="Each value target is the step's advantage plus its value.",
         why="The critic is trained on it.",
         hint="It may be the one-step target, or use `next_values`.",
@@ -139,7 +139,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-gae-envs",
-        about="values",
+        about="advantages",
         statement=(
             "For arrays shaped `(T, envs)`, each env's results are those of its column alone."
         ),

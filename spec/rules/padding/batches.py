@@ -7,7 +7,7 @@ from replayspec.spec.rules.rule import Example, Rule
 RULES = (
     Rule(
         id="PADDING-every-step",
-        about="values",
+        about="presence",
         statement="Under the mask, `pad_episodes` holds every step exactly once, and nothing else.",
         why="A lost step is never learned from, and a doubled or invented one biases the loss.",
         hint="A last short chunk may be dropped or overlap, or the mask be one too long.",
@@ -23,11 +23,15 @@ RULES = (
     ),
     Rule(
         id="PADDING-rows",
-        about="values",
+        about="sequences",
         statement=(
-            "A row begins with consecutive steps of one episode, and holds only padding after them."
+            "A row begins with consecutive steps of one episode, and holds only padding after "
+            "them. The padding is finite."
         ),
-        why="A recurrent state would carry over from one episode into another.",
+        why=(
+            "A recurrent state would carry over from one episode into another, and a NaN survives "
+            "multiplication by the mask."
+        ),
         hint="Episodes may be joined before they are cut, or padded at the front.",
         features=["pad_episodes"],
         examples=[
@@ -41,7 +45,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-shape",
-        about="values",
+        about="sequences",
         statement=(
             "Without `length`, each episode is one row, in the order given, and the rows are as "
             "long as the longest."
@@ -60,7 +64,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-chunks",
-        about="values",
+        about="sequences",
         statement=(
             "With `length`, every row is that long, and each episode in turn is cut from its start "
             "into as few rows as hold it."
@@ -110,7 +114,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-step-flags",
-        about="values",
+        about="ending",
         statement="Under the mask, an episode's flags are set at its last step and nowhere else.",
         why="A flag at the end of a chunk cuts off the value of all that follows.",
         hint="The flags may be copied to every chunk, or to the row's last position.",
@@ -129,10 +133,11 @@ RULES = (
     ),
     Rule(
         id="PADDING-zeros",
-        about="values",
+        about="sequences",
         statement="Outside the mask, observations, actions, rewards and extras are zero.",
-        why="A sum over a row is then right, and no NaN survives multiplication by the mask.",
+        why="A sum over a row is then right without the mask.",
         hint="The batch may come from `np.empty`, or repeat the last step.",
+        level="SHOULD",
         features=["pad_episodes"],
         examples=[
             Example(
@@ -145,7 +150,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-unpad",
-        about="values",
+        about="episodes",
         statement=(
             "`unpad_episodes` gives back the episodes that were padded: their order, arrays and "
             "flags."

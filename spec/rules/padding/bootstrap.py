@@ -33,10 +33,11 @@ RULES = (
     ),
     Rule(
         id="PADDING-pure",
-        about="values",
+        about="sharing",
         statement="A function leaves its arguments as they were, also when it raises.",
         why="The same episodes are used again, by the next epoch or by a buffer.",
         hint="An in-place operation such as `*=` or `|=` writes to the caller's array.",
+        level="SHOULD",
         examples=[
             Example(
                 "The original is neither longer nor truncated.",
@@ -48,7 +49,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-dtypes",
-        about="values",
+        about="precision",
         statement=(
             "Every array of an episode keeps its dtype when it is padded, shortened or restored."
         ),
@@ -57,6 +58,8 @@ RULES = (
             "values."
         ),
         hint="Appending a Python 0.0, or filling `np.zeros(shape)`, makes float64.",
+        level="SHOULD",
+        any_of=["bootstrap_step", "drop_last_steps", "pad_episodes"],
         examples=[
             Example(
                 "The added reward of 0 promotes nothing.",
@@ -68,7 +71,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-labels",
-        about="values",
+        about="ids",
         statement=(
             "An episode keeps its `id`, `env`, `t_start` and `earlier_frames` through every "
             "function that returns episodes."
@@ -76,6 +79,7 @@ RULES = (
         why="Without them it cannot be matched to its rows, nor its first stacks rebuilt.",
         hint="A new episode may be built from the arrays alone.",
         features=["episode_labels"],
+        any_of=["bootstrap_step", "unpad_episodes"],
         examples=[
             Example(
                 "An episode whose start was evicted.",
@@ -87,7 +91,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-length",
-        about="values",
+        about="bootstrap",
         statement=(
             "`add_bootstrap_step` returns each episode, in order, with one more entry in every "
             "array."
@@ -111,7 +115,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-keeps",
-        about="values",
+        about="bootstrap",
         statement="The entries before the added step are the episode's own.",
         why="The real steps are what is learned from.",
         hint="The step may be inserted before the last entry, or overwrite it.",
@@ -127,7 +131,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-repeats",
-        about="values",
+        about="bootstrap",
         statement=(
             "The added step repeats the last observation, the last action and the last of every "
             "extra."
@@ -150,7 +154,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-reward",
-        about="values",
+        about="bootstrap",
         statement="The added step's reward is 0.",
         why="Any other reward changes the episode's return.",
         hint="The last reward may be repeated with everything else.",
@@ -166,7 +170,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-terminated",
-        about="values",
+        about="ending",
         statement="`add_bootstrap_step` leaves `terminated` as it was.",
         why="An episode that is marked terminal loses the very bootstrap that the step is for.",
         hint="The added step may always be flagged terminal.",
@@ -185,7 +189,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-bootstrap-truncated",
-        about="values",
+        about="ending",
         statement=(
             "`add_bootstrap_step` makes an episode that was not done truncated, and leaves any "
             "other's `truncated` as it was."
@@ -206,7 +210,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-restore-steps",
-        about="values",
+        about="bootstrap",
         statement=(
             "`remove_bootstrap_step` gives back every array as it was before the step was added, "
             "however nested."
@@ -225,7 +229,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-restore-flags",
-        about="values",
+        about="ending",
         statement=(
             "`remove_bootstrap_step` gives back both flags as they were before the step was added."
         ),
@@ -248,7 +252,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-empty-episode",
-        about="values",
+        about="calls",
         statement=(
             "An episode with one observation and no steps survives adding and removing the "
             "bootstrap step."
@@ -268,7 +272,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-drop-last",
-        about="values",
+        about="bootstrap",
         statement=(
             "`drop_last_steps` removes each episode's last entry along the first axis, and nothing "
             "else, whatever the trailing shape."
@@ -293,7 +297,7 @@ RULES = (
     ),
     Rule(
         id="PADDING-drop-returns",
-        about="values",
+        about="calls",
         statement=(
             "`drop_last_steps` returns one array for one, and a tuple of as many for several."
         ),

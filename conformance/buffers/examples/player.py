@@ -1,0 +1,236 @@
+"""Making an example's calls on a backend, as docs/spec/examples.md defines them."""
+
+import random
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from replayspec.conformance.buffers.examples.reading import (
+    STEP,
+    distinct,
+    episode_line,
+    read_columns,
+)
+from replayspec.conformance.kit.arrays import Malformed, column
+from replayspec.conformance.kit.examples import Line
+from replayspec.conformance.kit.guard import CallFailed, Guard
+from replayspec.spec.config import BufferConfig
+from replayspec.spec.errors import Unsupported
+from replayspec.spec.profile import Profile
+from replayspec.spec.protocol import Factory
+from replayspec.spec.rules.calls import SCRIBBLE, STORED_GOAL
+from replayspec.spec.rules.rule import Example
+from replayspec.spec.tree import Array, Tree, leaves
+
+# Each line of a table has a probability of at least 1/8, or of 1/150 among the rows of one step.
+# So these many draws miss it in fewer than one run in e**32.
+_DRAWS, _DRAWS_FOR_CHANCES, _DRAWS_FOR_ONE_STEP = 256, 1024, 5120
+_BATCHES, _BATCHES_FOR_ONE_STEP = 160, 512
+_MAIN = "main"
+
+
+def lines_of(factory: Factory, profile: Profile, example: Example, guard: Guard) -> list[Line]:
+    """What the example's last call gives."""
+    with ExitStack() as cleanup:
+        player = _Player(factory, profile, example, guard, cleanup)
+        for call in example.calls:
+            arguments = dict(call)
+            guard.position += 1
+            player.name = arguments.pop("buffer", _MAIN)
+            lines: list[Line] = getattr(player, arguments.pop("call"))(**arguments)
+    return lines
+
+
+class _Player:
+    """One method for each call of `spec.rules.calls`."""
+
+    def __init__(
+        self, factory: Factory, profile: Profile, example: Example, guard: Guard, cleanup: ExitStack
+    ) -> None:
+        self.factory, self.guard, self.cleanup = factory, guard, cleanup
+        seed = {"seed": 0} if "seed" in profile.features else {}
+        self.config = BufferConfig(**{**seed, **example.given})
+        self.columns = list(example.expected[0])
+        self.draws = _DRAWS_FOR_CHANCES if "chance" in self.columns else _DRAWS
+        self.name, self.random = _MAIN, np.random.default_rng(0)
+        self.buffers: dict[str, Any] = {}
+        self.functions = {"compute_reward": np.subtract} if self.config.hindsight else {}
+        self.handles: dict[tuple[str, int], Any] = {}
+        self.passed: list[Tree] = []
+        self.returned: list[Tree] = []
+        self.samples: list[list[dict[str, Array]]] = []
+
+    def play(
+        self,
+        frames: Sequence[int],
+        actions: Sequence[int] = (),
+        rewards: Sequence[float] = (),
+        extras: dict[str, Sequence[int]] | None = None,
+        goals: Sequence[int] = (),
+        end: str | None = None,
+        env: int = 0,
+    ) -> None:
+        goals = goals or [STORED_GOAL] * len(frames)
+        for t in range(len(frames) - 1):
+            ending = end if t == len(frames) - 2 else None
+            step: dict[str, Tree] = {
+                "obs": self._obs(frames[t], goals[t]),
+                "action": np.array([actions[t] if actions else 0], np.int64),
+                "reward": np.array([rewards[t] if rewards else 0], np.float32),
+                "next_obs": self._obs(frames[t + 1], goals[t + 1]),
+                "terminated": np.array([ending in ("terminated", "both")]),
+                "truncated": np.array([ending in ("truncated", "both")]),
+            }
+            if extras:
+                step["extras"] = {name: np.array([each[t]]) for name, each in extras.items()}
+            if self.config.num_envs > 1:
+                step["envs"] = np.array([env])
+            self._call("add", **step)
+            self.passed.append(step)
+
+    def count(self, first: int, last: int, end: str | None = None) -> None:
+        self.play(range(first, last + 1), end=end)
+
+    def end_episodes(self, envs: Sequence[int] | None = None) -> None:
+        self._call("end_episodes", *([] if envs is None else [np.array(envs)]))
+
+    def clear(self) -> None:
+        self._call("clear")
+
+    def update_priorities(self, steps: Sequence[int], values: Sequence[float]) -> None:
+        if any((self.name, step) not in self.handles for step in steps):
+            self._draw(_DRAWS)
+        ids = np.array([self._handle(step) for step in steps])
+        self.passed.append({"values": (priorities := np.array(values, np.float64))})
+        self._call("update_priorities", ids, priorities)
+
+    def update(self) -> None:
+        self._call("update", self._buffer("source"))
+
+    def save(self) -> None:
+        self.path = Path(self.cleanup.enter_context(TemporaryDirectory())) / "checkpoint"
+        self._call("save", self.path)
+
+    def load(self) -> None:
+        self._open(self.name, "load", lambda: self.factory.load(self.path, **self.functions))
+
+    def build(self, seed: int | None = None, compute_terminated: bool = False) -> None:
+        if compute_terminated:
+            self.functions["compute_terminated"] = np.equal
+        config = self.config if seed is None else self.config.replace(seed=seed)
+        self._open(self.name, "factory", lambda: self.factory(config, **self.functions))
+
+    def scribble(self, on: str) -> None:
+        for record in self.passed if on == "arguments" else self.returned:
+            for _, leaf in leaves(record):
+                if isinstance(leaf, np.ndarray) and leaf.flags.writeable:
+                    leaf[...] = SCRIBBLE
+
+    def seed_globals(self, seed: int) -> None:
+        self.cleanup.callback(random.setstate, random.getstate())
+        self.cleanup.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed)
+        np.random.seed(seed)
+
+    def sample(self, step: int | None = None, **beta: float) -> list[Line]:
+        lines = distinct(self._draw(self.draws if step is None else _DRAWS_FOR_ONE_STEP, **beta))
+        return [line for line in lines if step in (None, line.cells[STEP])]
+
+    def batches(self, n: int, step: int | None = None) -> list[Line]:
+        count = _BATCHES if step is None else _BATCHES_FOR_ONE_STEP
+        drawn = (self._shuffled(self._read(self._call("sample", n))) for _ in range(count))
+        kept = (batch for batch in drawn if step is None or batch[STEP][:1].tolist() == [step])
+        return distinct({name: array[None] for name, array in batch.items()} for batch in kept)
+
+    def sample_sequences(self, length: int, burn_in: int) -> list[Line]:
+        return distinct([self._read(self._call("sample_sequences", self.draws, length, burn_in))])
+
+    def episodes(self) -> list[Line]:
+        episodes = self._call("episodes", then=list)
+        self.returned += [column(each, ("observations",), None) for each in episodes]
+        return [episode_line(each, self.columns) for each in episodes]
+
+    def episode(self, step: int) -> list[Line]:
+        for batch in self._draw(_DRAWS, "episode_id"):
+            for id in column(batch, ("episode_id",), None)[batch[STEP] == step]:
+                return [episode_line(self._call("episode", int(id)), self.columns)]
+        raise Unsupported(f"Step {step} is not drawn.")
+
+    def size(self) -> list[Line]:
+        return [Line({"len": self.guard.call("len", len, self._buffer(self.name))})]
+
+    def seen(self) -> list[Line]:
+        return distinct(batch for batches in self.samples for batch in batches)
+
+    def compare(self) -> list[Line]:
+        first, second = (np.concatenate([b[STEP] for b in each]) for each in self.samples[-2:])
+        if (np.diff(first) >= 0).all():
+            raise Unsupported("Sorted batches are often equal by luck.")
+        return [Line({"same": np.array_equal(first, second)})]
+
+    def arguments(self) -> list[Line]:
+        return [episode_line(self.passed[-1], self.columns)]
+
+    def _obs(self, frame: int, goal: int) -> Tree:
+        if not isinstance(layout := self.config.obs, dict):
+            return np.array([frame], layout.dtype)
+        fields = {"observation": frame, "achieved_goal": frame, "desired_goal": goal}
+        return {name: np.array([value], np.int64) for name, value in fields.items()}
+
+    def _draw(self, rows: int, *more: str, **beta: float) -> list[dict[str, Array]]:
+        """So many rows: at once, or singly from a backend that gives no more than it holds."""
+        try:
+            batches = [self._read(self._call("sample", rows, **beta), *more)]
+        except CallFailed as failure:
+            if failure.mishap != "error" or failure.method != "sample":
+                raise
+            batches = []
+        if not batches or len(batches[0][STEP]) < rows:
+            singles = (self._read(self._call("sample", 1, **beta), *more) for _ in range(rows))
+            batches = [{name: array.copy() for name, array in each.items()} for each in singles]
+        self.samples.append(batches)
+        self.returned += batches
+        return batches
+
+    def _read(self, result: Any, *more: str) -> dict[str, Array]:
+        batch = read_columns(result, [*self.columns, "terminated", *more], self.config)
+        if self.config.priority:
+            with suppress(Malformed):  # Only an update needs the ids.
+                ids = column(result, ("step_id",), batch[STEP].shape).copy()
+                steps = ((self.name, step) for step in batch[STEP].tolist())
+                self.handles.update(zip(steps, ids, strict=True))
+        return batch
+
+    def _shuffled(self, batch: dict[str, Array]) -> dict[str, Array]:
+        """No rule says in which order a batch holds its rows."""
+        order = self.random.permutation(len(batch[STEP]))
+        return {name: array[order] for name, array in batch.items()}
+
+    def _handle(self, step: int) -> Any:
+        if (self.name, step) not in self.handles:
+            raise Unsupported(f"Step {step} is not drawn.")
+        return self.handles[self.name, step]
+
+    def _call(
+        self, method: str, *arguments: Any, then: Callable[[Any], Any] = lambda x: x, **named: Any
+    ) -> Any:
+        buffer = self._buffer(self.name)
+        return self.guard.call(method, lambda: then(getattr(buffer, method)(*arguments, **named)))
+
+    def _buffer(self, name: str) -> Any:
+        if name not in self.buffers:
+            self._open(name, "factory", lambda: self.factory(self.config, **self.functions))
+        return self.buffers[name]
+
+    def _open(self, name: str, method: str, function: Callable[[], Any]) -> None:
+        buffer = self.buffers[name] = self.guard.call(method, function)
+        self.cleanup.callback(self._close, buffer)
+
+    def _close(self, buffer: Any) -> None:
+        if hasattr(buffer, "close"):
+            with suppress(CallFailed, Unsupported):  # No example is about closing.
+                self.guard.call("close", buffer.close)
