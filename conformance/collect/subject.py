@@ -14,7 +14,6 @@ from replayspec.spec.features import COLLECT_FEATURES
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
 
-_NEED_VECTOR_ENVS = ("COLLECT-copies", "COLLECT-unbiased")
 _REPLAYS = 24  # A fair lot falls the same way so often in one session of 2**24.
 _ADVICE = "replayspec.spec.protocol.CollectorBackend has the signatures."
 
@@ -54,8 +53,6 @@ class CollectSubject(Subject):
         from replayspec.conformance.collect.configs import judge_from_env
 
         notes = Judgement(guard, case.options, case.picture)
-        if not any(feature.startswith("vector_") for feature in profile.features):
-            notes.verdict.excused = dict.fromkeys(_NEED_VECTOR_ENVS, "no vector env is declared")
         with notes.completing("COLLECT-completes"):
             if case.space:
                 judge_from_env(factory, case, case.space, notes)

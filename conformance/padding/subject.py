@@ -27,10 +27,6 @@ _FUNCTIONS = {
     "bootstrap_step": ["add_bootstrap_step", "remove_bootstrap_step"],
     **{name: [name] for name in ("drop_last_steps", "pad_episodes", "unpad_episodes", "gae")},
 }
-_NEED_ANY = {
-    "PADDING-dtypes": ["bootstrap_step", "drop_last_steps", "pad_episodes"],
-    "PADDING-labels": ["bootstrap_step", "unpad_episodes"],
-}
 _GENERATED = {"quick": 3, "default": 60, "deep": 400}
 _EVERY_END = ((3, "terminated"), (2, "truncated"), (1, "both"), (4, "open"), (2, "open"))
 
@@ -79,9 +75,6 @@ class PaddingSubject(Subject):
                 judge_padding(caller, case, unpads="unpad_episodes" in profile.features)
             else:
                 judge_gae(caller, case)
-        for rule, functions in _NEED_ANY.items():
-            if profile.features.isdisjoint(functions):
-                caller.notes.verdict.excused[rule] = f"not declared: any of {', '.join(functions)}"
         return caller.notes.verdict
 
 

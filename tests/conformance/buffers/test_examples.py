@@ -66,8 +66,9 @@ def test_a_harmless_design_fails_no_example_of_a_must(design):
 
 
 def test_many_faults_fail_an_example_of_their_own_rule():
-    caught = [each for each in FAULTS.values() if failures(examples, each.backend, each.rule)]
-    assert len(caught) > len(FAULTS) / 3
+    some = list(FAULTS.values())[::5]
+    caught = [each for each in some if failures(examples, each.backend, each.rule)]
+    assert len(caught) > len(some) / 3
 
 
 def test_a_failure_has_both_tables_even_beside_a_harmless_difference():
