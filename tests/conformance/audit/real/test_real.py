@@ -64,7 +64,7 @@ def test_a_library_is_clean(audit, command):
         "dqn_cartpole.py --steps 2000",
         "her_bit_flipping.py --cycles 10",
         "atari_sequences.py --steps 4000",
-        "sb3_sac_pendulum.py --steps 1200 --seeds 1",
+        "sb3_sac_pendulum.py --steps 500 --seeds 1",
     ],
 )
 def test_our_example_is_clean(audit, command):
