@@ -49,9 +49,10 @@ class Buffer(BaseBuffer):
                 pass
         with self._lock:
             if values and not self._is_busy:
-                if adding.add.run(storage.store, values, envs, envs is None) == adding.ADDED:
+                if adding.add.run(storage.store, values, envs, None, envs is None) == adding.ADDED:
                     return
-                if storage.add_flat(_arrays(values), None if envs is None else _arrays((envs,))[0]):
+                listed = None if envs is None else _arrays((envs,))[0]
+                if storage.add_flat(_arrays(values), listed, None, True) == adding.ADDED:
                     return
         super().add(obs, action, reward, next_obs, terminated, truncated, envs=envs, extras=extras)
 

@@ -8,6 +8,7 @@ from replayspec.fast.columns import StepColumns, contiguous
 from replayspec.fast.kernels import reading, writing
 from replayspec.fast.restoring import TreeLoader
 from replayspec.fast.store import NO_SLOT, new_store, reserve_slots, with_slots
+from replayspec.runtime.ends.verdicts import Watch
 from replayspec.runtime.exchange import EnvState, SamplerState, Span
 from replayspec.runtime.storage import Storage
 from replayspec.spec.config import BufferConfig
@@ -111,7 +112,8 @@ class StoreOwner:
             if not self.kept(env):
                 start, t_start = np.zeros(1, np.int64), np.array([state.open_t], np.int64)
                 state.open_frames = self._first_frames(env, stop, start, t_start)
-        if lane["expects_reset"]:
+        state.watch = Watch(*(int(lane[name]) for name in Watch._fields))
+        if lane["has_final"]:
             state.final_obs = self.steps.nest_frames(self._final_frame(env))
         return state
 
@@ -122,14 +124,16 @@ class StoreOwner:
         if state.open_t:
             outline = np.zeros(1, np.int64), np.array([state.open_t], np.int64), _NO_MASSES
             self._write_columns(env, 0, (), state.open_frames, outline)
-        if state.final_obs is not None and self.config.autoreset:
-            lane["expects_reset"] = True
+        for name, value in state.watch._asdict().items():
+            lane[name] = value
+        if state.final_obs is not None:
+            lane["has_final"] = True
             given = self.steps.flat_frames(state.final_obs)
             for view, leaf in zip(self._final_frame(env), given, strict=True):
                 view[...] = leaf
 
     def _final_frame(self, env: int) -> list[Array]:
-        """Views of the leaves of the frame that marks the env's reset-only row."""
+        """Views of the leaves of the env's final observation."""
         memory = self.store.final_frames.reshape(self.config.num_envs, -1)[env]
         places = zip(self.steps.for_frames(0), self.store.fields["offset"], strict=False)
         return [np.ndarray(like.shape[1:], like.dtype, memory, at) for like, at in places]

@@ -12,8 +12,8 @@ from replayspec.fast.kernels.gathering import FIRST_LEAF, NO_LIMITS, WEIGHT, Lim
 from replayspec.fast.kernels.hindsight import gather_relabelled
 from replayspec.fast.kernels.staging import UNRECOGNISED
 from replayspec.fast.store import NO_SLOT, bytes_needed, reserve_slots
+from replayspec.runtime.ends.verdicts import Objection
 from replayspec.runtime.goals import GoalFunctions
-from replayspec.runtime.refusals import gap_error
 from replayspec.runtime.validation import Steps
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
@@ -52,21 +52,27 @@ class FastStorage(StoreOwner):
 
     # Writing
 
-    def add(self, steps: Steps, all_envs: bool) -> None:
+    def add(
+        self, steps: Steps, all_envs: bool, sliding: Array | None, doubts: bool
+    ) -> Objection | None:
         rest = steps.reward, steps.terminated, steps.truncated, *self.steps.flat_frames(steps.obs)
         values = contiguous(self.steps.flatten(steps.next_obs, steps.action, steps.extras, *rest))
-        if not self.add_flat(values, None if all_envs else np.ascontiguousarray(steps.envs)):
+        envs = None if all_envs else np.ascontiguousarray(steps.envs)
+        outcome = self.add_flat(values, envs, sliding, doubts)
+        if outcome == UNRECOGNISED:
             raise AssertionError("The kernel did not recognise validated input.")
+        if outcome == adding.ADDED:
+            return None
+        return Objection(outcome, int(self.store.scratch.turns["fate"][outcome]))
 
-    def add_flat(self, values: Flat, envs: Any) -> bool:
-        """Add a step that may be unchecked, and return whether the kernel recognised it."""
-        outcome = adding.add.run(self.store, values, envs, envs is None)
+    def add_flat(self, values: Flat, envs: Any, sliding: Array | None, doubts: bool) -> int:
+        """Add a step that may be unchecked, and return the kernel's outcome."""
+        options = (envs is None) * adding.ALL_ENVS + (not doubts) * adding.NO_DOUBTS
+        outcome: int = adding.add.run(self.store, values, envs, sliding, options)
         if outcome == adding.NO_ROOM:
             reserve_slots(self.store, self.config.num_envs)
-            outcome = adding.add.run(self.store, values, envs, envs is None)
-        if outcome >= 0:
-            raise gap_error(outcome)
-        return bool(outcome != UNRECOGNISED)
+            outcome = adding.add.run(self.store, values, envs, sliding, options)
+        return outcome
 
     def close(self, envs: Sequence[int]) -> None:
         self._open_slots[np.asarray(envs, np.int64)] = NO_SLOT

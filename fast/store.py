@@ -20,6 +20,7 @@ from numba import from_dtype
 from replayspec.fast.unsafe.layouts import SCALAR_TYPES, check_layouts
 from replayspec.fast.unsafe.memory import CACHE_LINE
 from replayspec.fast.unsafe.objects import BYTES, ArrayTuple, Constants, Vector, code_of, types
+from replayspec.runtime.ends.verdicts import Policy, Watch
 from replayspec.runtime.memory import machine_bytes
 from replayspec.runtime.validation import FLAG, REWARD, max_reward
 from replayspec.spec.config import BufferConfig
@@ -55,8 +56,9 @@ def record(integers: str, floats: str = "", *others: Any) -> tuple[np.dtype[Any]
 
 SETTINGS, _Settings = record(
     "num_envs env_capacity ring row_bytes frame_at frame_bytes frame_fields n_step lookback "
-    "pads_zeros refuses_gaps drops_resets levels normalizes_batch strategy achieved desired "
-    "chunk",
+    "pads_zeros levels normalizes_batch strategy achieved desired chunk "
+    "env_stack env_pads_zeros "  # The size is 0 unless `obs` holds the env's stacks whole.
+    + " ".join(Policy._fields),
     "alpha epsilon probability max_reward",
 )
 TALLY, _Tally = record(
@@ -70,7 +72,8 @@ LANE, _Lane = record(
     "oldest added "  # The kept steps have the numbers in range(oldest, added).
     "lap "  # The number of the step that is, or will next be, in the ring's first row.
     "oldest_episode episodes_begun "  # The episodes in this range hold slots.
-    "open_slot expects_reset"
+    "open_slot "
+    "has_final " + " ".join(Watch._fields)  # Whether its frame in `final_frames` counts.
 )
 EPISODE, _Episode = record(
     "number slot "
@@ -90,7 +93,7 @@ WINDOW, _Window = record(
     "number row steps last_row "  # Of a picked step and its n-step window.
     "plain"  # How many frames up to its `obs` lie in the rows just before, at even distances.
 )
-TURN, _Turn = record("fate draws_from draws_below")
+TURN, _Turn = record("fate draws_from draws_below " + " ".join(Watch._fields))
 TYPE_IDS, _TypeIds = record("array int bool")
 SCALAR, _Scalar = record("type code")
 
@@ -128,7 +131,7 @@ class Store(NamedTuple):
     slots: Annotated[Array, Vector(types.int32)]
     """For each env, a ring that gives an episode's slot by its number."""
     final_frames: Bytes
-    """For each env, the frame that marks an expected reset-only row."""
+    """For each env, the final observation of a flagged `add`, until its next."""
     powers: Doubles
     """`gamma ** k`."""
     generator: Annotated[Array, Vector(types.uint64)]
@@ -172,7 +175,7 @@ def new_store(config: BufferConfig) -> Store:
         episodes=np.zeros(1, EPISODE),
         first_frames=np.zeros(0, np.uint8),
         slots=np.zeros(num_envs * (config.env_capacity + 1), np.int32),
-        final_frames=np.zeros(num_envs * frame_bytes if config.autoreset else 0, np.uint8),
+        final_frames=np.zeros(num_envs * frame_bytes, np.uint8),
         powers=config.gamma ** np.arange(n_step + 1.0),
         generator=np.array(np.random.SFC64(config.seed).state["state"]["state"], np.uint64),
         tree=_aligned_zeros(2 * level_starts[-1] - level_starts[1] if config.priority else 0),
@@ -268,12 +271,14 @@ def _settings(config: BufferConfig, fields: Array, levels: int) -> Array:
         "n_step": min(config.n_step, config.env_capacity),
         "lookback": config.lookback,
         "pads_zeros": config.stack is not None and config.stack.pad == "zeros",
-        "refuses_gaps": config.on_gap == "refuse",
-        "drops_resets": config.autoreset == "next_step",
         "levels": levels,
         "max_reward": max_reward(config),
         "chunk": max(1, min(_CHUNK_ROWS, _CHUNK_BYTES // row_bytes)),
+        **Policy.of(config)._asdict(),
     }
+    if config.env_stack and config.holds_env_stacks:
+        values["env_stack"] = config.env_stack.size
+        values["env_pads_zeros"] = config.env_stack.pad == "zeros"
     if priority := config.priority:
         values["alpha"], values["epsilon"] = priority.alpha, priority.epsilon
         values["normalizes_batch"] = priority.normalize == "batch"

@@ -110,6 +110,7 @@ class ReferenceStorage(KeptSteps):
             open_t=lane.t,
             open_frames=stack(lane.frames) if lane.frames and not lane.kept else None,
             final_obs=lane.final_obs,
+            watch=lane.watch,
         )
 
     def restore(
@@ -125,6 +126,7 @@ class ReferenceStorage(KeptSteps):
                 t=state.open_t,
                 frames=tuple(copy_of(state.open_frames, index) for index in range(frames)),
                 final_obs=None if state.final_obs is None else map_tree(np.copy, state.final_obs),
+                watch=state.watch,
             )
         for env, span in spans:
             self.write(env, span)

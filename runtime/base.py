@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from replayspec.runtime import memory, merging, refusals, validation
+from replayspec.runtime.ends import adding
 from replayspec.runtime.holder import StorageHolder
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
@@ -47,8 +48,8 @@ class BaseBuffer(StorageHolder):
     ) -> None:
         """Store one step for each env, or for those in `envs`. Arrays lead with the env axis."""
         given = validation.Steps(envs, obs, action, reward, next_obs, terminated, truncated, extras)
-        steps = validation.checked_steps(self.config, given)
-        self._change(self._storage.add, steps, envs is None)
+        steps, has_stacks = adding.checked(self.config, given)
+        self._change(adding.add, self._storage, steps, envs is None, has_stacks)
 
     def end_episodes(self, envs: Any = None) -> None:
         """Close open episodes without a flag, as after a manual reset."""

@@ -1,8 +1,9 @@
 """The records in which a buffer's contents travel: to another buffer, or to and from a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from replayspec.runtime.ends.verdicts import Watch
 from replayspec.spec.tree import Array, Tree
 
 
@@ -61,7 +62,10 @@ class EnvState:
     """Only if an episode is open but no step is kept, as after `clear`: its newest
     `min(open_t, lookback) + 1` frames, oldest first."""
     final_obs: Tree | None = None
-    """Only while `add` expects a reset-only row: the frame that marks it, with no leading axis."""
+    """Only between a flagged `add` and the next, unless `autoreset` is `none`: the final
+    observation, with no leading axis."""
+    watch: Watch = field(default_factory=Watch)
+    """What the env's rows have shown about its episodes' ends."""
 
 
 class SamplerState(NamedTuple):

@@ -6,18 +6,9 @@ import numpy as np
 
 from replayspec.runtime import memory
 from replayspec.runtime.storage import Storage
-from replayspec.spec.errors import EmptyBufferError, GapError, InputError, UnknownIdError
+from replayspec.spec.errors import EmptyBufferError, InputError, UnknownIdError
 from replayspec.spec.origins import is_tagged, untagged
 from replayspec.spec.tree import Array
-
-
-def gap_error(env: int) -> GapError:
-    """The refusal of an observation that does not continue its episode."""
-    return GapError(
-        f"obs of env {env} differs from its previous next_obs, but that step did not end the "
-        "episode. After a reset, call end_episodes() first. To store unrelated transitions, set "
-        'the config\'s on_gap="close".'
-    )
 
 
 def nothing_to_draw_error(kept: int) -> EmptyBufferError:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from replayspec.runtime.ends.verdicts import Objection
 from replayspec.runtime.exchange import EnvState, SamplerState, Span
 from replayspec.runtime.goals import GoalFunctions
 from replayspec.runtime.validation import Steps
@@ -50,10 +51,13 @@ class Storage(Protocol):
 
     # Writing
 
-    def add(self, steps: Steps, all_envs: bool) -> None:
-        """Keep one step for each listed env, or raise and keep none.
+    def add(
+        self, steps: Steps, all_envs: bool, sliding: Array | None, doubts: bool
+    ) -> Objection | None:
+        """Do with each row as `verdicts.judge` says, or keep none and return the first objection.
 
-        Only a call for `all_envs`, which named none, can hold reset-only rows.
+        Only a call for `all_envs`, which named none, can hold echoes. `sliding` is each row's
+        `slides`, if the caller has seen its stacks.
         """
 
     def close(self, envs: Sequence[int]) -> None:

@@ -21,6 +21,10 @@ class GapError(InputError):
     """An observation does not continue its episode."""
 
 
+class EpisodeEndError(InputError):
+    """The rows around an episode's end do not fit the config's autoreset mode."""
+
+
 class UnknownIdError(ReplayError, KeyError):
     """A step or episode was never stored, or is gone."""
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from replayspec.fast.kernels import lanes, sumtree
+from replayspec.fast.kernels import judging, lanes, sumtree
 from replayspec.fast.kernels.staging import INT64, UNRECOGNISED, code_if_array, convert, recognise
-from replayspec.fast.store import NO_SLOT, REWARD_AT, TERMINATED_AT, Store
+from replayspec.fast.store import NO_SLOT, REWARD_AT, Store
 from replayspec.fast.unsafe.compiling import Kernel, inlined
 from replayspec.fast.unsafe.memory import (
     CACHE_LINE,
@@ -13,31 +13,33 @@ from replayspec.fast.unsafe.memory import (
     load_float32,
     load_int64,
     prefetch,
-    same,
 )
 from replayspec.fast.unsafe.objects import bytes_of, item, shape_of
+from replayspec.runtime.ends.verdicts import DROP, KEEP
 
 ADDED, NO_ROOM = -2, -3
-_CONTINUES, _BEGINS, _RESET_ONLY = range(3)
+ALL_ENVS, NO_DOUBTS = 1, 2
+"""The bits of `options`."""
 
 
 @Kernel
-def add(store: Store, values: object, envs: object, all_envs: int) -> Any:
+def add(store: Store, values: object, envs: object, sliding: object, options: int) -> Any:
     """Add the leaves of a step, in the order of `fields`, followed by those of its `obs`.
 
-    Returns `ADDED`, or else changes nothing: `UNRECOGNISED`, `NO_ROOM`, or the env with a gap.
+    Returns `ADDED`, or else changes nothing: `UNRECOGNISED`, `NO_ROOM`, or the env whose `fate` is
+    an objection. `sliding` is an array of flags, or `None`.
     """
+    all_envs, doubts = options & ALL_ENVS != 0, options & NO_DOUBTS == 0
     count = _list_envs(store, envs, all_envs)
     if count < 0 or not _stage(store, values, count):
         return UNRECOGNISED
     beginnings = 0
     for index in range(count):
         env = store.scratch.listed[index]
-        store.scratch.turns[env].fate = fate = _fate(store, env, index, all_envs)
-        if fate == _BEGINS:
-            if store.lanes[env].open_slot != NO_SLOT and store.settings.refuses_gaps:
-                return env
-            beginnings += 1
+        fate = judging.fate_of(store, env, index, all_envs, sliding, doubts)
+        if fate > DROP:
+            return env
+        beginnings += fate == KEEP
     if beginnings > store.tally.free_slots:
         return NO_ROOM
     _keep(store, count)
@@ -45,7 +47,7 @@ def add(store: Store, values: object, envs: object, all_envs: int) -> Any:
 
 
 @inlined
-def _list_envs(store: Store, envs: object, all_envs: int) -> Any:
+def _list_envs(store: Store, envs: object, all_envs: bool) -> Any:
     """Fill `listed`, and return how many envs there are, or -1 unless `envs` is plainly right."""
     listed, num_envs = store.scratch.listed, store.settings.num_envs
     if all_envs:
@@ -97,20 +99,6 @@ def _stage(store: Store, values: object, count: int) -> bool:
 
 
 @inlined
-def _fate(store: Store, env: int, index: int, all_envs: int) -> int:
-    lane, incoming, size = store.lanes[env], store.scratch.incoming, store.settings.frame_bytes
-    spare = store.scratch.nodes[index]  # The row that `_stage` filled.
-    may_be_reset_only = all_envs and lane.expects_reset and store.rows[spare + TERMINATED_AT] == 0
-    if may_be_reset_only and same(incoming, index * size, store.final_frames, env * size, size):
-        return _RESET_ONLY
-    if lane.open_slot == NO_SLOT:
-        return _BEGINS
-    newest = lanes.frame_before(store, env, store.episodes[lane.open_slot], lane.added)
-    frames, at = lanes.frame_memory(store, newest)
-    return _CONTINUES if same(incoming, index * size, frames, at, size) else _BEGINS
-
-
-@inlined
 def _keep(store: Store, count: int) -> None:
     settings, rows, nodes = store.settings, store.rows, store.scratch.nodes
     size, row_bytes = settings.frame_bytes, settings.row_bytes
@@ -118,11 +106,13 @@ def _keep(store: Store, count: int) -> None:
     changed = 0
     for index in range(count):
         env, row = store.scratch.listed[index], nodes[index]
-        lane, fate = store.lanes[env], store.scratch.turns[env].fate
-        lane.expects_reset = False
-        if fate == _RESET_ONLY:
+        lane, turn = store.lanes[env], store.scratch.turns[env]
+        lane.has_final = False
+        if turn.fate != judging.ROUTINE:
+            judging.set_watch(lane, judging.watch_of(turn))
+        if turn.fate == DROP:
             continue
-        if fate == _BEGINS:
+        if turn.fate == KEEP:
             lanes.release_slots(store, env)
             slot = lanes.take_slot(store, NO_SLOT)
             copy(store.first_frames, slot * size, store.scratch.incoming, index * size, size)
@@ -132,8 +122,8 @@ def _keep(store: Store, count: int) -> None:
             store.tree[leaf] = mass
             changed += 1
         lanes.keep_rows(store, env, row, 1)
-        if settings.drops_resets and lane.open_slot == NO_SLOT:
-            lane.expects_reset = True
+        if settings.watches_ends and lane.open_slot == NO_SLOT:
+            lane.has_final = True
             copy(store.final_frames, env * size, rows, row + settings.frame_at, size)
         # The hardware follows a few lanes by itself, but not hundreds.
         for ahead in range(0, min(row_bytes, 4 * CACHE_LINE) + CACHE_LINE, CACHE_LINE):

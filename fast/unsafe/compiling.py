@@ -15,6 +15,7 @@ import numpy as np
 from numba.core import caching, compiler_lock, config, types
 
 from replayspec.fast.unsafe.objects import OBJECT, ArrayTuple, extending
+from replayspec.runtime.ends import verdicts
 from replayspec.spec.errors import ConfigError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -105,6 +106,6 @@ def _fingerprint() -> str:
     """Part of each cache file's name. numba itself notices changes to a kernel's own file only."""
     checked = config.BOUNDSCHECK  # type: ignore[attr-defined]
     digest = hashlib.sha256(f"{np.__version__} {checked} {object.__basicsize__}".encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for path in [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(verdicts.__file__)]:
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from replayspec.runtime.ends.verdicts import Row, Watch
 from replayspec.runtime.validation import Steps
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.tree import Tree, same_bytes
@@ -36,7 +37,8 @@ class Lane(NamedTuple):
     frames: tuple[Tree, ...] = ()
     """The `frames` of the next step, or none if no episode is open."""
     final_obs: Tree | None = None
-    """While a reset-only row is expected: the final observation, which is that row's `obs`."""
+    """After a flagged `add`: the final observation, which a reset-only row has as its `obs`."""
+    watch: Watch = Watch()
 
 
 def id_of(config: BufferConfig, env: int, number: int) -> int:
@@ -86,20 +88,26 @@ def next_frames(config: BufferConfig, step: Step) -> tuple[Tree, ...]:
     return (*step.frames, step.next_obs)[-1 - config.lookback :]
 
 
-def is_reset_only(lane: Lane, row: Steps) -> bool:
-    """Whether a vector env only reset in this row, so that it never happened."""
-    return lane.final_obs is not None and same_bytes(row.obs, lane.final_obs) and not row.terminated
+def seen(lane: Lane, row: Steps, may_echo: bool, slides: bool) -> Row:
+    """How a row stands to the lane's newest step."""
+    follows_end = may_echo and lane.final_obs is not None
+    continues = bool(lane.frames) and same_bytes(row.obs, lane.frames[-1])
+    return Row(
+        env=lane.env,
+        follows_end=follows_end,
+        is_echo=follows_end and same_bytes(row.obs, lane.final_obs),
+        slides=slides,
+        stays=same_bytes(row.obs, row.next_obs),
+        continues=continues,
+        is_gap=bool(lane.frames) and not continues,
+        pays=bool(row.reward != 0),
+        terminated=bool(row.terminated),
+        truncated=bool(row.truncated),
+    )
 
 
-def is_gap(lane: Lane, row: Steps) -> bool:
-    """Whether the row fails to continue the open episode."""
-    return bool(lane.frames) and not same_bytes(row.obs, lane.frames[-1])
-
-
-def added(config: BufferConfig, lane: Lane, row: Steps) -> tuple[Lane, Step]:
+def added(config: BufferConfig, lane: Lane, row: Steps, continues: bool) -> tuple[Lane, Step]:
     """What `add` makes of a real row. It begins an episode unless it continues one."""
-    if not lane.frames or is_gap(lane, row):
-        lane = begun(lane, (row.obs,))
-    lane, step = appended(config, lane, row)
-    expects_reset = (step.terminated or step.truncated) and config.autoreset == "next_step"
-    return lane._replace(final_obs=step.next_obs if expects_reset else None), step
+    lane, step = appended(config, lane if continues else begun(lane, (row.obs,)), row)
+    is_watched = (step.terminated or step.truncated) and config.autoreset != "none"
+    return lane._replace(final_obs=step.next_obs if is_watched else None), step

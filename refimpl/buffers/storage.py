@@ -12,8 +12,9 @@ from replayspec.refimpl.buffers.model import Lane, Step
 from replayspec.refimpl.buffers.priorities import Priorities
 from replayspec.refimpl.buffers.rows import Window, batch_of, window_of
 from replayspec.refimpl.padding.padding import spread
+from replayspec.runtime.ends import stacks
+from replayspec.runtime.ends.verdicts import DROP, KEEP, Objection, Policy, judge
 from replayspec.runtime.goals import GoalFunctions
-from replayspec.runtime.refusals import gap_error
 from replayspec.runtime.validation import Steps
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
@@ -34,19 +35,26 @@ class KeptSteps:
 
     # Writing
 
-    def add(self, steps: Steps, all_envs: bool) -> None:
+    def add(
+        self, steps: Steps, all_envs: bool, sliding: Array | None, doubts: bool
+    ) -> Objection | None:
+        config, policy = self.config, Policy.of(self.config)
+        if sliding is None and config.holds_env_stacks:
+            sliding = stacks.sliding(config, steps.obs, steps.next_obs)
         lanes, new_steps = [], []
         for index, env in enumerate(steps.envs.tolist()):
             lane, row = self.lanes[env], Steps(*(copy_of(column, index) for column in steps))
-            if all_envs and model.is_reset_only(lane, row):
-                lanes.append(lane._replace(final_obs=None))
-                continue
-            if self.config.on_gap == "refuse" and model.is_gap(lane, row):
-                raise gap_error(env)
-            lane, step = model.added(self.config, lane, row)
+            seen = model.seen(lane, row, all_envs, sliding is not None and bool(sliding[index]))
+            verdict, watch = judge(policy, lane.watch, seen, doubts)
+            if verdict not in (KEEP, DROP):
+                return Objection(env, verdict)
+            lane = lane._replace(watch=watch, final_obs=None)
+            if verdict == KEEP:
+                lane, step = model.added(config, lane, row, seen.continues)
+                new_steps.append(step)
             lanes.append(lane)
-            new_steps.append(step)
         self.commit(lanes, new_steps)
+        return None
 
     def close(self, envs: Sequence[int]) -> None:
         self.commit([model.closed(self.lanes[env]) for env in envs])

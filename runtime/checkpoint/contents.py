@@ -14,7 +14,8 @@ from replayspec.runtime.storage import Storage
 def dump(storage: Storage, file: IO[bytes], report: OnProgress, **facts: int) -> None:
     """Write all that a storage holds. `facts` are the header's fields that only the shell knows."""
     sampler = storage.sampler_state()
-    header = Header.model_validate({"config": storage.config, **sampler._asdict(), **facts})
+    fields = {"config": storage.config, "has_watch": True, **sampler._asdict(), **facts}
+    header = Header.model_validate(fields)
     states = [storage.env_state(env) for env in range(storage.config.num_envs)]
     write_checkpoint(file, header, states, counted(all_spans(storage), len(storage), report))
 

@@ -3,7 +3,8 @@
     replayspec.json        the `Header`, always first
     steps/0/COLUMN.npy     every kept step, env by env and oldest first, cut anywhere into parts;
     steps/1/COLUMN.npy     each part has the columns of a `Span`
-    envs/COLUMN.npy        `ENV_COLUMNS`, then `open_frames` and `final_obs` of those that have any
+    envs/COLUMN.npy        `ENV_COLUMNS` and `watch`, then `open_frames` and `final_obs` of the
+                           envs that have any
 
 A column with nested fields has one member for each.
 """
@@ -13,6 +14,7 @@ from urllib.parse import quote
 
 import pydantic
 
+from replayspec.runtime.ends.verdicts import Watch
 from replayspec.runtime.validation import FLAG, REWARD
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.fields import Field, Layout
@@ -23,6 +25,7 @@ VERSION = 1
 HEADER = "replayspec.json"
 COUNT = Field(shape=(), dtype="int64")
 MASS = Field(shape=(), dtype="float64")
+WATCH = Field(shape=(len(Watch._fields),), dtype="int64")
 ENV_COLUMNS = (
     "steps_added",
     "steps_kept",
@@ -50,6 +53,8 @@ class Header(Model):
     """Whether the buffer had that function, which a file cannot hold."""
     copies_made: int = pydantic.Field(default=0, ge=0, lt=2**64)
     """How many copies have gone to other processes. The next one's draws follow from this."""
+    has_watch: bool = False
+    """Whether the file has the column `envs/watch`. Without it, every env's is zeros."""
 
 
 def step_columns(config: BufferConfig) -> dict[str, Layout]:

@@ -21,9 +21,11 @@ from replayspec.runtime.checkpoint.format import (
     ENV_COLUMNS,
     HEADER,
     VERSION,
+    WATCH,
     Header,
     step_columns,
 )
+from replayspec.runtime.ends.verdicts import Watch
 from replayspec.runtime.exchange import EnvState, Span
 from replayspec.runtime.validation import checked_path
 from replayspec.spec.counts import MAX_COUNT
@@ -79,7 +81,7 @@ class Checkpoint:
             "the counts of steps and episodes disagree",
         )
         require(
-            expects_reset.max() <= bool(config.autoreset),
+            expects_reset.max() <= (config.autoreset != "none"),
             "an env expects a reset-only row that cannot come",
         )
         step_bytes = sum(field.nbytes for _, field in leaves(step_columns(config)))
@@ -94,12 +96,13 @@ class Checkpoint:
         frame_ends, final_ends = np.cumsum(frames), np.cumsum(envs["expects_reset"])
         open_frames = self.archive.column("envs/open_frames", config.obs, int(frame_ends[-1]))
         finals = self.archive.column("envs/final_obs", config.obs, int(final_ends[-1]))
-        states = []
+        states, watches = [], self._read_watches()
         for env in range(config.num_envs):
             state = EnvState(
                 steps_added=int(envs["steps_added"][env] - envs["steps_kept"][env]),
                 episodes_begun=int(envs["episodes_begun"][env] - envs["episodes_kept"][env]),
                 open_t=int(open_t[env]),
+                watch=watches[env],
             )
             if state.open_t:
                 end = frame_ends[env]
@@ -108,6 +111,13 @@ class Checkpoint:
                 state.final_obs = take(finals, final_ends[env] - 1)
             states.append(state)
         return states
+
+    def _read_watches(self) -> list[Watch]:
+        if not self.header.has_watch:
+            return [Watch()] * self.config.num_envs
+        table = self.archive.column("envs/watch", WATCH, self.config.num_envs)
+        self.archive.require(0 <= table.min() <= table.max() <= MAX_COUNT, "watch is out of range")
+        return [Watch(*row) for row in table.tolist()]
 
     def closed_envs(self) -> list[int]:
         """The envs whose next step begins an episode."""

@@ -12,6 +12,7 @@ from replayspec.runtime.checkpoint.format import (
     COUNT,
     ENV_COLUMNS,
     HEADER,
+    WATCH,
     Header,
     member_name,
     step_columns,
@@ -43,6 +44,7 @@ def write_checkpoint(
                 table["episodes_kept"][env] += len(span.starts)
         for name, column in table.items():
             _write_column(archive, f"envs/{name}", COUNT, [column])
+        _write_column(archive, "envs/watch", WATCH, [np.array([state.watch for state in states])])
         frames = [state.open_frames for state in states if state.open_frames is not None]
         finals = [take(s.final_obs, np.newaxis) for s in states if s.final_obs is not None]
         _write_column(archive, "envs/open_frames", config.obs, frames)

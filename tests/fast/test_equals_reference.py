@@ -42,7 +42,7 @@ def configs(draw):
         priority=one_of(None, priority),
         hindsight=one_of(None, {"probability": 0}) if obs is GOAL_OBS else None,
         on_gap=one_of("refuse", "close"),
-        autoreset=one_of(None, "next_step"),
+        autoreset=one_of(None, "next_step", "same_step", "none"),
     )
 
 
@@ -79,7 +79,8 @@ class Twins(RuleBasedStateMachine):
                 envs = random.permutation(envs)[: random.integers(len(envs) + 1)]
             numbers = self.positions[envs] + 5 * (random.random(len(envs)) < 0.03)
             flags = random.random((2, len(envs))) < end_chance
-            step = filled(layout.obs, numbers), filled(layout.action, numbers), numbers / -4
+            step = filled(layout.obs, numbers), filled(layout.action, numbers)
+            step += (numbers / -4 * (random.random(len(envs)) < 0.5),)
             step += (filled(layout.obs, numbers + 1), *flags)
             options = {"envs": envs if some else None, "extras": filled(layout.extras, numbers)}
             ours, expected = (

@@ -12,7 +12,7 @@ from tests.runtime.support import PAIR, config, episode_of, outline, refused, st
 
 def test_a_gap_in_one_env_stores_nothing_in_any(cls):
     buffer = walk(cls(config(num_envs=3)), 0, 6)
-    with refused(buffer, GapError, "obs of env 2 differs.*end_episodes.*on_gap"):
+    with refused(buffer, GapError, "(?s)obs of env 2 differs.*end_episodes.*normaliser.*on_gap"):
         buffer.add(**{**step(buffer, 6), "obs": np.array([6, 106, 0])})
 
 
@@ -89,7 +89,7 @@ def test_a_terminated_row_is_real(ended):
 
 
 def test_a_reset_only_row_that_the_caller_marks_as_a_rollouts_end_is_dropped(ended):
-    assert len(walk(ended, 2, 3, truncated=True)) == 2
+    assert len(walk(ended, 2, 3, truncated=True, reward=0)) == 2
 
 
 def test_after_a_manual_reset_no_row_is_dropped(ended):
@@ -129,7 +129,7 @@ def test_the_reset_only_row_is_still_expected_after_other_writes(ended, meanwhil
 
 def test_each_env_has_its_own_reset_only_row(cls):
     buffer = walk(cls(config(num_envs=2, autoreset="next_step")), 0, 1, terminated=[False, True])
-    assert outline(walk(buffer, 1, 2)) == [(0, 0, [0, 1, 2]), (1, 0, [100, 101])]
+    assert outline(walk(buffer, 1, 2, reward=[1, 0])) == [(0, 0, [0, 1, 2]), (1, 0, [100, 101])]
 
 
 def test_without_the_mode_every_row_is_real(cls):

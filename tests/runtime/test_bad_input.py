@@ -69,7 +69,7 @@ BAD_STEPS = [
     ("envs", np.array([False, True]), "envs must hold integers.*flatnonzero"),
     ("envs", {0, 1}, r"envs must be a list or array of integers, not \{0, 1\}"),
     ("envs", [0.0, 1.0], "envs must hold integers"),
-    ("envs", [1], r"has shape \(2, 2\), but must have \(1, 2\)"),
+    ("envs", [1], r"has shape \(2,\), but must have \(1,\)"),
 ]
 
 

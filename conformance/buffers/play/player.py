@@ -109,6 +109,8 @@ class Player:
         return {"compute_reward": task.reward, **success}
 
     def _build(self, config: BufferConfig) -> Any:
+        if self._history.zeros:  # A reset can then repeat a final frame, though every row is real.
+            config = config.replace(autoreset="none")
         return self._driver.guarded("factory", partial(self._factory, config, **self._callbacks()))
 
     def _add(self, call: calls.Add) -> None:

@@ -17,8 +17,10 @@ from tests.runtime.support import (
 ODD_KEYS = {"a/b": PAIR, "a": {"b": SCALAR}, "..": PAIR, "": PAIR, "é\0\n": PAIR, "a.npy": SCALAR}
 DTYPES = ["bool", "int8", "uint16", "uint64", "float16", "float64"]
 CONFIGS = {
-    "plain": config(),
-    "one step an env": config(capacity=3, num_envs=2, stack={"size": 3}, priority={}),
+    "plain": config(autoreset="none"),
+    "one step an env": config(
+        capacity=3, num_envs=2, stack={"size": 3}, priority={}, autoreset="none"
+    ),
     "rainbow": config(
         capacity=26,
         num_envs=3,
@@ -28,7 +30,9 @@ CONFIGS = {
         priority={},
         autoreset="next_step",
     ),
-    "hindsight": config(num_envs=2, obs=GOAL_OBS, hindsight={}, n_step=2, stack={"size": 2}),
+    "hindsight": config(
+        num_envs=2, obs=GOAL_OBS, hindsight={}, n_step=2, stack={"size": 2}, autoreset="none"
+    ),
     "odd layout": config(
         obs=ODD_KEYS,
         extras={dtype: {"shape": [3], "dtype": dtype} for dtype in DTYPES},
@@ -43,17 +47,23 @@ def functions(settings):
     return (distance_reward, reached) if settings.hindsight else ()
 
 
+def ends_of(settings, seed, number):
+    return np.random.default_rng([seed, number + 1, 0, 1]).random((2, settings.num_envs)) < 0.12
+
+
 def play(buffer, seed, start, stop):
     """Make the calls numbered from `start` to `stop`, and return all that could be seen."""
     settings, seen = buffer.config, []
     for number in range(start, stop):
         random = np.random.default_rng([seed, number])
-        ends = random.random((2, settings.num_envs)) < 0.12
+        ends, ended = ends_of(settings, seed, number), ends_of(settings, seed, number - 1).any(0)
+        resets = ended & (settings.autoreset == "next_step")
+        ends[0] &= ~resets
         observations = number + 100 * np.arange(settings.num_envs)
         buffer.add(
             filled(settings.obs, observations),
             filled(settings.action, observations),
-            random.normal(size=settings.num_envs),
+            random.normal(size=settings.num_envs) * ~resets,
             filled(settings.obs, observations + 1),
             *ends,
             extras=filled(settings.extras, observations),

@@ -134,7 +134,7 @@ def test_any_missing_member(load):
         (with_config(gamma=2), "gamma"),
         (with_config(capacity=6), "more steps than fit"),
         (with_config(stack={"size": 2}), "open_frames"),
-        (with_config(autoreset=None), "reset-only row"),
+        (with_config(autoreset="none"), "reset-only row"),
         (with_config(obs={"shape": [10**10] * 2, "dtype": "bool"}), "no array can hold"),
         (with_config(priority=None), "mass.npy' does not belong"),
         (with_array("envs/steps_kept", [0, 3, 2]), "more steps than it claims"),

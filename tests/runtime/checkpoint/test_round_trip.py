@@ -74,7 +74,7 @@ def test_the_stored_file_of_version_1(cls):
     np.testing.assert_allclose(rows.weight, np.array([2, 1, 1, 4]) ** -0.4, rtol=1e-6)
     assert plain(buffer.sample(20)) == plain(stored_example(cls).sample(20))
 
-    arguments = step(buffer, 9)
+    arguments = step(buffer, 9, reward=[1, 1, 0])
     for name in ("obs", "next_obs"):
         for column in arguments[name].values():
             column[0] -= 5  # Env 0 goes on from observation 4.
