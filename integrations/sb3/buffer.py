@@ -23,7 +23,7 @@ from replayspec.integrations.sb3.wrappers import check_wrappers, find_stacks
 from replayspec.runtime.progress import OnProgress
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.errors import ConfigError
+from replayspec.spec.errors import ConfigError, GapError
 from replayspec.spec.spaces import layout_of
 from replayspec.spec.tree import Array, Tree, map_tree
 
@@ -204,11 +204,24 @@ class SB3Buffer(WithoutArrays):
             step = obs, action, reward, next_obs, terminated, truncated
             self._stacks.add(buffer, step, finals, known_to_stack=is_known)
         else:
-            buffer.add(obs, action, reward, next_obs, terminated, truncated, envs=self._envs)
+            try:
+                buffer.add(obs, action, reward, next_obs, terminated, truncated, envs=self._envs)
+            except GapError as error:
+                self._accept_as_unrelated(error)
+                buffer.add(obs, action, reward, next_obs, terminated, truncated, envs=self._envs)
         state = self.__dict__
         state["pos"] += 1
         if state["pos"] == state["buffer_size"]:
             state.update(pos=0, full=True)
+
+    def _accept_as_unrelated(self, error: GapError) -> None:
+        """Many gaps in a row turn n-step returns off. That is right only for demonstrations."""
+        if not self._run or calling_algorithm().algorithm:
+            raise GapError(
+                f"{error}\n- To add unrelated transitions to an {type(self).__name__}, call "
+                "truncate_last_trajectory() before each."
+            ) from None
+        self.truncate_last_trajectory()
 
     def truncate_last_trajectory(self, envs: Any = None) -> None:
         """Close the open episodes, so that no return or goal reaches past a reset of your own."""

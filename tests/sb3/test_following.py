@@ -7,7 +7,7 @@ from types import FunctionType
 import numpy as np
 import pytest
 
-from replayspec.spec.errors import ConfigError, InputError
+from replayspec.spec.errors import ConfigError, GapError, InputError
 
 from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
     PLACE,
@@ -177,6 +177,15 @@ def test_a_time_limit_without_its_final_observation_is_refused():
     assert lengths_of(model) == [5, 4]
     options = {"handle_timeout_termination": False}
     assert lengths_of(model_of(Changed(walks(), forget), options=options).learn(10)) == [5, 5]
+
+
+def test_noise_that_would_turn_n_step_returns_off_is_refused():
+    class Noisy(SB3Buffer):
+        def add(self, obs, *rest):
+            super().add(obs + 0.5, *rest)
+
+    with pytest.raises(GapError, match="turns n_step and stack off"):
+        model_of(walks(50), Noisy, n_steps=3).learn(20)
 
 
 class Lives(Walk):

@@ -89,10 +89,12 @@ def test_a_new_buffer_takes_up_an_episode_in_its_middle(make_env, tmp_path):
     assert_real(model)
 
 
-def test_shuffled_demonstrations_come_back_as_they_were_given(make_env):
-    teacher, model = model_of(make_env(), None).learn(20), model_of(make_env())
+@pytest.mark.parametrize("n_steps", [1, 3])
+def test_unordered_demonstrations_come_back_as_they_were_given(make_env, n_steps):
+    teacher = model_of(make_env(30), None).learn(20)
+    model = model_of(make_env(30), options={"n_steps": n_steps})
     source = teacher.replay_buffer
-    for row in np.random.default_rng(0).permutation(20):
+    for row in reversed(range(20)):
         parts = (source.observations, source.next_observations, source.actions, source.rewards)
         infos = [{"TimeLimit.truncated": source.timeouts[row, 0]}]
         model.replay_buffer.add(*(part[row] for part in parts), source.dones[row], infos)
