@@ -1,6 +1,5 @@
 """`SB3Buffer`: `Buffer` behind the interface of SB3's replay buffers."""
 
-import os
 import sys
 from functools import cached_property
 from typing import Any, ClassVar, Literal
@@ -10,17 +9,16 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.buffers import BaseBuffer
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples, ReplayBufferSamples
-from stable_baselines3.her import HerReplayBuffer
 
 from replayspec.fast.buffer import Buffer
 from replayspec.integrations.sb3 import ends
 from replayspec.integrations.sb3.algorithm import Run, agreed_window, calling_algorithm
 from replayspec.integrations.sb3.drawing import normalized_returns, seed_from_numpy
-from replayspec.integrations.sb3.inherited import Fixed, WithoutArrays
+from replayspec.integrations.sb3.inherited import Fixed
 from replayspec.integrations.sb3.options import StackOptions, readable, refuse_unknown
+from replayspec.integrations.sb3.saving import Saving
 from replayspec.integrations.sb3.stacks import FrameStacks
 from replayspec.integrations.sb3.wrappers import check_wrappers, find_stacks
-from replayspec.runtime.progress import OnProgress
 from replayspec.spec.batch import Batch
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import ConfigError, GapError
@@ -30,7 +28,7 @@ from replayspec.spec.tree import Array, Tree, map_tree
 _CPU = torch.device("cpu")
 
 
-class SB3Buffer(WithoutArrays):
+class SB3Buffer(Saving):
     """Replaces SB3's `ReplayBuffer`, `DictReplayBuffer` and `NStepReplayBuffer`.
 
     The arguments up to `handle_timeout_termination` are SB3's.
@@ -48,7 +46,6 @@ class SB3Buffer(WithoutArrays):
     """The attributes that decide what rows are made of the stored steps."""
     n_steps: Any = Fixed()
     gamma: Any = Fixed()
-    _seed: int | None = None
 
     def __init__(
         self,
@@ -115,6 +112,10 @@ class SB3Buffer(WithoutArrays):
     def _envs(self) -> Array:
         """`Buffer.add` takes the rows of named envs as real. SB3 has no reset-only rows."""
         return np.arange(self.n_envs)
+
+    @cached_property
+    def _no_flags(self) -> bytes:
+        return bytes(int(self.n_envs))
 
     def _stacks_for(self, env: Any) -> FrameStacks | None:
         check_wrappers(env)
@@ -183,7 +184,9 @@ class SB3Buffer(WithoutArrays):
                 return
 
         terminated = truncated = done
-        if has_ended := np.count_nonzero(done):
+        # Comparing bytes is much quicker than counting.
+        is_quiet = type(done) is np.ndarray and done.tobytes() == self._no_flags
+        if has_ended := not is_quiet and np.count_nonzero(done):
             terminated, truncated = ends.flags(done, infos, self.handle_timeout_termination)
             if algorithm:
                 ends.check_finals(truncated, infos)
@@ -280,69 +283,3 @@ class SB3Buffer(WithoutArrays):
         return {
             k: np.asarray(v).reshape(shape) if k in self._discrete else v for k, v in obs.items()
         }
-
-    # Saving and loading
-
-    def save(self, path: str | os.PathLike[str], *, progress: bool | OnProgress = False) -> None:
-        """Write a checkpoint. Unlike `save_replay_buffer`, this is atomic and needs no pickle."""
-        self.buffer.save(path, progress=progress)
-
-    def restore(self, path: str | os.PathLike[str], *, progress: bool | OnProgress = False) -> None:
-        """Replace the stored steps with those that `save` wrote. Open episodes are closed."""
-        loaded = Buffer.load(path, **self._goal_functions(), progress=progress)
-        for name in ("obs", "action", "extras", "stack", "num_envs"):
-            ours, theirs = getattr(self.buffer.config, name), getattr(loaded.config, name)
-            if ours != theirs:
-                raise ConfigError(f"{name} is {theirs!r} in {path}, but {ours!r} in this buffer.")
-        self._adopt(loaded)
-        self.truncate_last_trajectory()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_run": None, "_other_callers": {}}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # An earlier release's config lacks the later settings.
-        self.__dict__.update(state, _other_callers={}, _whole=state["_whole"].replace())
-        algorithm, is_sb3 = calling_algorithm()
-        if is_sb3 and algorithm.replay_buffer is not None:
-            self._replace(algorithm.replay_buffer, algorithm)
-
-    def _replace(self, old: Any, algorithm: Any) -> None:
-        """Take the place of a model's buffer, ours or SB3's, and sample as that was told to."""
-        self._check_replaces(old)
-        run = getattr(old, "_run", None)  # It knows whether the last `learn()` lost a step.
-        self._run = run if run and run.algorithm() is algorithm else Run(algorithm)
-        self.handle_timeout_termination = old.handle_timeout_termination
-        self._seed = getattr(old, "_seed", None)
-        plain = {"n_steps": 1, "gamma": None, "relabel_terminated": False}
-        settings = {name: getattr(old, name, plain.get(name)) for name in self._SAMPLING}
-        has_changed = any(getattr(self, name) != value for name, value in settings.items())
-        self.__dict__.update(settings)
-        self._adopt(self.buffer, rebuild=has_changed)
-
-    def _check_replaces(self, old: Any) -> None:
-        if isinstance(self, HerReplayBuffer) != isinstance(old, HerReplayBuffer):
-            raise ConfigError(
-                f"The file holds an {type(self).__name__}, but the model's buffer is of the class "
-                f"{type(old).__name__}. Build the model with the class that was saved."
-            )
-        for name, space in (("obs", "observation_space"), ("action", "action_space")):
-            saved, wanted = (layout_of(getattr(each, space)) for each in (self, old))
-            if saved != wanted:
-                raise ConfigError(f"{name} is {saved!r} in the file, but {wanted!r} in the model.")
-
-    def _adopt(self, loaded: Buffer, *, rebuild: bool = False) -> None:
-        """Take over these steps and this capacity, but sample as this buffer's options say."""
-        seed = loaded.config.seed if self._seed is None else self._seed
-        config = loaded.config.replace(
-            **self._sampling(), priority=None, on_gap="close", autoreset=None, seed=seed
-        )
-        self._whole = config.replace(obs=self._whole.obs, stack=None)
-        if rebuild or config != loaded.config:
-            self.buffer = Buffer(config, **self._goal_functions())
-            self.buffer.update(loaded)
-            self.truncate_last_trajectory()
-        else:
-            self.buffer = loaded
-        size, room = self.size(), config.env_capacity
-        self.__dict__.update(buffer_size=room, full=size == room, pos=size % room)
