@@ -6,7 +6,12 @@ from functools import cache
 from typing import Any
 
 from replayspec.conformance.api import check, rules_to_check
-from replayspec.conformance.report.failure import failure_text, now_passing_text
+from replayspec.conformance.report.cases import (
+    OTHER_CAUSES,
+    now_passing_text,
+    other_case,
+    rule_case,
+)
 from replayspec.conformance.report.record import Report
 from replayspec.spec.errors import ReplayError, needs_extra
 from replayspec.spec.protocol import Factory
@@ -23,9 +28,10 @@ def conformance_tests(
 ) -> Callable[[str], None]:
     """A test function with one case for each rule. Assign it to a name that begins with `test_`.
 
-    It takes the arguments of `check`, which runs once, when the first case does. A known failure
-    or a broken SHOULD is an expected failure, and a rule that could not be checked is skipped.
-    If none could be checked, they all fail.
+    It takes the arguments of `check`, which runs once, when the first case does. A known cause
+    or a harmless one is an expected failure, and a rule that could not be checked is skipped.
+    If none could be checked, they all fail. With `rules`, one more case, `other-causes`, fails on a
+    crash under any other rule.
     """
     with needs_extra("pytest", "conformance_tests"):
         import pytest
@@ -39,23 +45,23 @@ def conformance_tests(
             return error
         return report
 
-    @pytest.mark.parametrize("rule", [rule.id for rule in rules_to_check(rules, effort)])
+    ids = [rule.id for rule in rules_to_check(rules, effort)]
+
+    @pytest.mark.parametrize("rule", ids + [OTHER_CAUSES] * bool(rules))
     def test_rule(rule: str) -> None:
         report = run()
         if isinstance(report, ReplayError):
             pytest.fail(printable(str(report)), pytrace=False)
-        result = report[rule]
-        message = printable(result.message)
-        if result.fails_run(report.strict):
-            gone = result.now_passing and now_passing_text(result)
-            pytest.fail(failure_text(result) or gone or message, pytrace=False)
-        if result.now_passing:
-            warnings.warn(f"{rule}: {now_passing_text(result)}", stacklevel=1)
-        if result.status in ("known", "failed"):
-            pytest.xfail(message)
-        if result.status == "not_exercised":
-            warnings.warn(f"{rule} was not exercised: {message}", stacklevel=1)
-        if result.status != "passed":
-            pytest.skip(message)
+        result = None if rule == OTHER_CAUSES else report[rule]
+        case = rule_case(report, result) if result else other_case(report, ids)
+        if case.outcome == "failed":
+            pytest.fail(f"{case.message}\n\n{case.account}".strip(), pytrace=False)
+        if result and result.warns:
+            warning = now_passing_text(result) if result.now_passing else case.message
+            warnings.warn(f"{rule}: {warning}", stacklevel=1)
+        if case.outcome == "expected":
+            pytest.xfail(case.message)
+        if case.outcome == "skipped":
+            pytest.skip(case.message)
 
     return test_rule

@@ -45,7 +45,7 @@ def paragraphs(cause: Cause) -> dict[str, str]:
     rule = RULES.get(cause.rules[0])
     parts = {
         "Found": cause.message,
-        "Look at": cause.hint,
+        "Hint": cause.hint,
         "Known": f"As {KINDS[entry.kind]}: {entry.reason}" if entry else "",
         "Needs": ", ".join(found.needs),
         "Size": _size(cause),

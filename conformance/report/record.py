@@ -1,6 +1,7 @@
 """The report of one run. The JSON file is this record, and every other view derives from it."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any, Literal, Self, TypeAlias
 
 import pydantic
@@ -145,11 +146,10 @@ class Result(Model):
         first = (self.counterexample,) if self.counterexample else ()
         return (*first, *self.other_counterexamples)
 
-    def fails_run(self, strict: bool) -> bool:
-        """A broken MUST fails a run. So does every warning, if the run is strict."""
-        if strict:
-            return self.status in ("failed", "not_exercised") or bool(self.now_passing)
-        return self.status == "failed" and self.level == "MUST"
+    @property
+    def warns(self) -> bool:
+        """Whether it was not exercised, or has a stale known failure. That fails a strict run."""
+        return self.status == "not_exercised" or bool(self.now_passing)
 
 
 class Report(Model):
@@ -186,9 +186,11 @@ class Report(Model):
 
     @property
     def conforms(self) -> bool:
-        """Whether no result fails the run. A run that checked nothing does not conform."""
-        failing = any(result.fails_run(self.strict) for result in self.results)
-        return not failing and not self.is_empty
+        """Whether no cause fails the run, nor under `--strict` a warning. A run that checked
+        nothing does not conform."""
+        failing = any(cause.fails_run(self.strict) for cause in self.causes)
+        warned = self.strict and any(result.warns for result in self.results)
+        return not (failing or warned or self.is_empty)
 
     @property
     def is_empty(self) -> bool:
@@ -219,7 +221,8 @@ class Report(Model):
 
 
 def _cause_of(result: Result, example: Counterexample) -> Cause:
-    effect = RULES[result.rule].effect if result.rule in RULES else "none"
+    rule = RULES.get(result.rule)
+    effect = replace(rule, level=result.level).effect if rule else "none"
     return Cause(
         level=result.level,
         effect="wrong data" if (result.level, effect) == ("MUST", "none") else effect,

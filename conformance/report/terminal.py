@@ -1,109 +1,144 @@
-"""The report in a terminal: failures in full, then a tree shaped like the spec."""
+"""The report in a terminal: the verdict, its causes, and then a tree shaped like the spec."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from rich.console import Console
-from rich.rule import Rule as Divider
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from replayspec.conformance.report.failure import now_passing_text, paragraphs
-from replayspec.conformance.report.record import Counterexample, Report, Result, Status
+from replayspec.conformance.report.cases import now_passing_text
+from replayspec.conformance.report.causes import one_line, show_cause, style_of
+from replayspec.conformance.report.overview import harm, headline, sections, whereabouts
+from replayspec.conformance.report.record import Cause, Report, Result
 from replayspec.spec.features import IMPLIED
-from replayspec.spec.rules.registry import RULES
 from replayspec.spec.text import printable
 
-_FAILURES_IN_FULL = 6
-STYLES: dict[Status, str] = {
+_SCREEN = 24
+_STYLES = {
     "passed": "green",
     "failed": "bold red",
+    "differed": "yellow",
     "known": "magenta",
     "unsupported": "dim",
-    "not_exercised": "yellow",
+    "not exercised": "yellow",
 }
 
 
 def show_report(report: Report, console: Console, *, verbose: bool = False) -> None:
-    """Print a report. Rules that passed or do not apply are only counted, unless `verbose`."""
-    versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
-    console.print(Text(printable(report.target), "bold"), end=" ")
-    console.print(
-        Text(f"against spec {report.spec_version}, seed {report.seed}, {report.effort} effort")
-    )
-    console.print(Text(printable(versions), "dim"))
-    failures = [
-        (result, example)
-        for result in report.results
-        for example in result.counterexamples
-        if not example.known
-    ]
-    # One fault can break many rules. Those that need the least to show are nearest its cause.
-    failures.sort(key=lambda pair: (pair[0].level, len(pair[1].needs), pair[1].steps))
-    shown = failures if verbose else failures[:_FAILURES_IN_FULL]
-    for result, example in shown:
-        _show_failure(result, example, console)
-    if hidden := len(failures) - len(shown):
-        more = f"{hidden} more in the tree below may share a cause with these. --verbose tells all."
-        console.print(Text(f"\n{more}", "yellow"))
-    console.print()
-    console.print(_tree(report, verbose))
-    console.print()
-    # A feature that builds on another goes without saying.
-    if undeclared := [
-        each for each in report.undeclared if IMPLIED.get(each) not in report.undeclared
-    ]:
-        console.print(Text(f"Not declared, so not checked: {', '.join(undeclared)}.", "dim"))
-    if report.conforms and report.effort == "quick":
-        console.print(Text("Quick effort misses rare faults, and small errors of chance.", "dim"))
-    console.print(_verdict(report))
+    """Print a report. Only `verbose` lists every rule, and tells every cause in full."""
+    screens = [Group(*_first_screen(report, clipped)) for clipped in range(3)]
+    fitting = (each for each in screens if len(console.render_lines(each)) <= _SCREEN)
+    console.print(next(fitting, screens[-1]))
+    harmful, harmless, known = sections(report)
+    in_full = harmful | (harmless if verbose or report.strict else {}) | (known if verbose else {})
+    for number, cause in in_full.items():
+        show_cause(cause, console, number)
+    if report.suggested_profile:
+        _show_profile(report.suggested_profile, console, has_harm=bool(harmful))
+    console.print("", _tree(report, verbose), "", sep="")
+    for note in _notes(report, is_abridged=len(in_full) < len(report.causes)):
+        console.print(Text(note, "dim"))
+    console.print(_last_line(report), soft_wrap=True)
 
 
-def _verdict(report: Report) -> Text:
-    verdict = ("Conforms", "bold green") if report.conforms else ("Does not conform", "bold red")
-    if report.is_empty:
-        verdict = ("Nothing was checked", "bold yellow")
-    gone = sum(len(result.now_passing) for result in report.results)
-    ending = f". Known failures that no longer occur: {gone}." if gone else "."
-    return Text.assemble(verdict, ": ", _tally(list(report.results)), ending)
+def _first_screen(report: Report, clipped: int) -> Iterator[RenderableType]:
+    """`clipped` is 1 to cut harmless and known causes to a line each, and 2 to cut all lines."""
+    run = f" against spec {report.spec_version}, seed {report.seed}, {report.effort} effort"
+    yield Text.assemble((one_line(report.target), "bold"), printable(run))
+    is_harmed = any(cause.level == "MUST" for cause in report.causes)
+    colour = "red" if is_harmed else "yellow" if report.is_empty else "green"
+    yield Text(f"\n{harm(report)}", f"bold {colour}")
+    harmful, harmless, known = sections(report)
+    if harmful:
+        yield ""
+        yield _numbered(harmful, is_clipped=clipped > 1)
+    for title, causes in ("Harmless differences", harmless), ("Known causes", known):
+        if causes:
+            yield Text(f"\n{title}", "bold")
+            yield _numbered(causes, is_clipped=clipped > 0)
 
 
-def _show_failure(result: Result, example: Counterexample, console: Console) -> None:
-    console.print()
-    title = Text(f"{result.rule} ({result.level})", STYLES["failed"])
-    console.print(Divider(title, align="left", style="red"))
-    parts = dict(paragraphs(result.rule, example))
-    script = parts.pop("Replay")
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column(overflow="fold")
-    for label, text in parts.items():
-        table.add_row(label, Text(text))
-    console.print(table)
-    # Unindented and unwrapped, so that it can be pasted.
-    console.print(Text(f"\n# Replay it:\n{script}", "cyan"), soft_wrap=True)
+def _numbered(causes: dict[int, Cause], *, is_clipped: bool) -> Table:
+    table = Table.grid(expand=True)
+    table.add_column(width=5, no_wrap=True)
+    table.add_column(ratio=1, no_wrap=is_clipped, overflow="ellipsis" if is_clipped else "fold")
+    for number, cause in causes.items():
+        effect, _, message = headline(cause).partition(": ")
+        text = Text.assemble((f"{effect}: ", style_of(cause)), message)
+        if cause.level == "SHOULD" and not cause.known:
+            text = Text.assemble((f"{one_line(cause.rules[0])}: ", style_of(cause)), message)
+        elif not cause.known and cause.hint:
+            text.append(f" ({whereabouts(cause)})", "dim").append(f"\nHint: {one_line(cause.hint)}")
+        elif not cause.known:
+            text.append(f"\n{whereabouts(cause)}", "dim")
+        table.add_row(f"{number:>3}.", text)
+    return table
+
+
+def _show_profile(profile: str, console: Console, *, has_harm: bool) -> None:
+    advice = "This profile declares what was seen. It has been tried, and is ready to paste."
+    if has_harm:
+        advice += (
+            " If one of its axes would settle a harmful cause above, keep that axis only if the "
+            "behaviour is by design."
+        )
+    console.print(Text(f"\n{advice}\n"))
+    console.print(Text(f"profile = {printable(profile)}", "cyan"), soft_wrap=True)
 
 
 def _tree(report: Report, verbose: bool) -> Tree:
-    tree = Tree("", hide_root=True, guide_style="dim")
-    for group, members in groupby(report.results, key=lambda result: RULES[result.rule].group):
+    tree, causes = Tree("", hide_root=True, guide_style="dim"), sections(report).all
+    for group, members in groupby(report.results, key=lambda result: result.rule.split("-")[0]):
         results = list(members)
         branch = tree.add(Text.assemble((f"{group:<9}", "bold"), _tally(results)))
         for result in results:
             if verbose or result.status not in ("passed", "unsupported"):
-                level = " (SHOULD)" if result.level == "SHOULD" else ""
-                line = Text.assemble(_status(result.status), f" {result.rule}{level}")
-                message = " ".join(printable(result.message).split())
-                branch.add(line.append(f": {message}" if message else "", "dim"))
+                numbers = [str(n) for n, cause in causes.items() if result.rule in cause.rules]
+                why = f"cause {', '.join(numbers)}" if numbers else one_line(result.message)
+                level, status = " (SHOULD)" * (result.level == "SHOULD"), _status(result)
+                line = Text.assemble((status, _STYLES[status]), f" {result.rule}{level}")
+                branch.add(line.append(f": {why}" if why else "", "dim"))
             if result.now_passing:
                 branch.add(Text(f"{result.rule}: {now_passing_text(result)}", "yellow"))
     return tree
 
 
-def _status(status: Status, prefix: str = "") -> Text:
-    return Text(prefix + status.replace("_", " "), STYLES[status])
+def _notes(report: Report, *, is_abridged: bool) -> Iterator[str]:
+    yield one_line(", ".join(f"{name} {version}" for name, version in report.versions.items()))
+    # A feature that builds on another goes without saying.
+    if undeclared := [f for f in report.undeclared if IMPLIED.get(f) not in report.undeclared]:
+        yield f"Not declared, so not checked: {', '.join(undeclared)}."
+    if is_abridged:
+        yield "--verbose tells every cause in full."
+    if report.conforms and report.effort == "quick":
+        yield "Quick effort misses rare faults, and small errors in probabilities."
 
 
-def _tally(results: list[Result]) -> Text:
-    counts = {status: sum(result.status == status for result in results) for status in STYLES}
-    return Text(", ").join(_status(s, f"{count} ") for s, count in counts.items() if count)
+def _last_line(report: Report) -> Text:
+    if report.conforms:
+        verdict = "Conforms", "bold green"
+    elif report.is_empty and not report.causes:
+        verdict = "Nothing was checked", "bold yellow"
+    elif sections(report).harmful:
+        verdict = "Does not conform", "bold red"
+    else:
+        verdict = "Does not conform under --strict", "bold red"
+    gone = sum(len(result.now_passing) for result in report.results)
+    ending = f". Known failures that no longer occur: {gone}." if gone else "."
+    return Text.assemble(verdict, ": ", _tally(report.results), ending)
+
+
+def _status(result: Result) -> str:
+    is_harmless = (result.status, result.level) == ("failed", "SHOULD")
+    return "differed" if is_harmless else result.status.replace("_", " ")
+
+
+def _tally(results: Sequence[Result]) -> Text:
+    counts = Counter(map(_status, results))
+    parts = (
+        Text(f"{counts[name]} {name}", style) for name, style in _STYLES.items() if counts[name]
+    )
+    return Text(", ").join(parts)

@@ -1,16 +1,16 @@
 """The conformance results, from whichever `peers/TARGET/report.json` files exist."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from markup import badge, code, fenced, plain, styled, table
 
-from replayspec.conformance.report.comparison import comparison_markdown
-from replayspec.conformance.report.failure import paragraphs
-from replayspec.conformance.report.record import Counterexample, Report
+from replayspec.conformance.report.causes import effect_of, paragraphs
+from replayspec.conformance.report.comparison import table_markdown
+from replayspec.conformance.report.overview import EFFECTS, harm, worst_first
+from replayspec.conformance.report.record import Cause, Report
 from replayspec.conformance.targets import TARGETS
 from replayspec.spec.rules.registry import GROUPS, RULES
 
@@ -26,18 +26,13 @@ def reports() -> dict[str, Report]:
 
 
 def summary() -> str:
-    """A line for each target."""
+    """Each target's causes, counted by their effect."""
     rows = []
     for name, report in reports().items():
-        documented = Counter(
-            all(each.known and each.known.kind == "documented" for each in result.counterexamples)
-            for result in report.results
-            if result.counterexample
-        )
-        unchecked = report.counts["unsupported"] + report.counts["not_exercised"]
-        counts = report.counts["passed"], documented[True], documented[False], unchecked
-        rows.append([f"[{name}]({name}.md)<br><small>{_title(report)}</small>", *map(str, counts)])
-    return table(["Target", "pass", "doc", "bug", "Not checked"], rows)
+        counts = [sum(cause.effect == effect for cause in report.causes) for effect in EFFECTS]
+        target = f"[{name}]({name}.md)<br><small>{_title(report)}</small>"
+        rows.append([target, *map(str, counts), str(len(report.causes))])
+    return table(["Target", "Wrong data", "Crash", "Lost or skewed data", "Harmless", "All"], rows)
 
 
 def matrix() -> str:
@@ -50,7 +45,7 @@ def matrix() -> str:
             if any(result.status != "unsupported" for result in results):
                 columns[name] = report.model_copy(update={"results": results})
         if columns:
-            grid, _legend = comparison_markdown(list(columns.values())).split("\n\n")
+            grid, _legend = table_markdown(list(columns.values())).split("\n\n")
             head, divider, *lines = grid.splitlines()
             head = re.sub(r" (?=\d)|(?=-)", "<br>", head)  # Name, variant and version, stacked.
             grid = "\n".join([head, divider, *(_linked(line, list(columns)) for line in lines)])
@@ -72,11 +67,17 @@ def _linked(line: str, names: list[str]) -> str:
     label, *marks = line.strip("| ").split(" | ")
     rule = label.split()[0]
     cells = [
-        re.sub(r"\*\*(\w+)\*\*", rf"[\1]({name}.md#{rule}){{.\1}}", mark)
+        re.sub(r"\*\*(\w+)\*\*", rf"[\1]({name}.md#{_anchor(name, rule)}){{.\1}}", mark)
         for name, mark in zip(names, marks, strict=True)
     ]
     label = label.replace(rule, code(rule)).replace(" ", "<br>")
     return f"| {' | '.join([label, *cells])} |"
+
+
+def _anchor(name: str, rule: str) -> str:
+    """That of the worst cause that breaks a rule."""
+    causes = enumerate(worst_first(reports()[name].causes), 1)
+    return next((f"cause-{number}" for number, cause in causes if rule in cause.rules), "")
 
 
 def _title(report: Report) -> str:
@@ -85,44 +86,62 @@ def _title(report: Report) -> str:
 
 
 def _page(name: str, report: Report) -> Iterator[str]:
-    versions = ", ".join(f"{package} {version}" for package, version in report.versions.items())
+    causes = dict(enumerate(worst_first(report.causes), 1))
     yield f"# {name}"
+    yield f"{_title(report)}. **{harm(report, 'a learner')}**"
+    if causes:
+        rows = (
+            [f"[{n}. {effect_of(cause)}](#cause-{n})<br>{badge(cause.level)}", _reason(cause)]
+            for n, cause in causes.items()
+        )
+        yield table(["Cause", "What it is"], rows, "pairs")
+    counts, total = report.counts, len(report.results)
+    broken = counts["failed"] + counts["known"]
+    versions = ", ".join(f"{package} {version}" for package, version in report.versions.items())
     yield (
-        f"{_title(report)}, against spec {report.spec_version}. This page lists the rules that it "
-        "breaks. [The overview](index.md) has those that hold, and says how to read both. "
+        f"Of {total} rules in spec {report.spec_version}, {counts['passed']} hold, {broken} are "
+        f"broken and {total - counts['passed'] - broken} were not checked. "
+        "[The overview](index.md) has each rule, and says how to read both. "
         f"[The report](peers/{name}/report.json) was made with {plain(versions)}, by:"
     )
-    yield fenced(
-        f"replayspec check {report.target} --effort {report.effort} --seed {report.seed} \\\n"
-        f"    --known peers/{name}/known.toml",
-        "sh",
-    )
-    broken = [result for result in report.results if result.counterexample]
-    for result in broken:
-        rule = RULES[result.rule]
-        yield f"## {rule.id} {{#{rule.id} .rule}}"
-        link = f"[in the spec](../spec/{rule.group.lower()}.md#{rule.id})"
-        yield f"{badge(rule.level)} {link}\n{{.conditions}}"
-        yield f"{rule.statement}\n{{.statement}}"
-        for example in result.counterexamples:
-            yield styled("worked", *_failure(name, rule.id, example))
-    if not broken:
-        yield "It breaks none."
+    known = f" \\\n    --known peers/{name}/known.toml" * (PEERS / name / "known.toml").exists()
+    run = f"--effort {report.effort} --seed {report.seed}"
+    yield fenced(f"replayspec check {report.target} {run}{known}", "sh")
+    for number, cause in causes.items():
+        yield f"## {number}. {effect_of(cause)}: {cause.rules[0]} {{#cause-{number}}}"
+        yield f"{badge(cause.level)} {', '.join(map(code, cause.rules))}\n{{.conditions}}"
+        yield _reason(cause)
+        yield styled("worked", *_evidence(name, cause))
 
 
-def _failure(name: str, rule: str, example: Counterexample) -> Iterator[str]:
-    parts, entry = dict(paragraphs(rule, example)), example.known
-    yield f"**{_KINDS[entry.kind]}.** {plain(entry.reason)}" if entry else "**Not yet explained.**"
-    yield f"**Counterexample.** {plain(parts['Found'])}"
-    lines = [f"{key.lower()}: {parts[key]}" for key in ("Allowed", "Actual") if key in parts]
+def _reason(cause: Cause) -> str:
+    if entry := cause.known:
+        return f"**{_KINDS[entry.kind]}.** {plain(entry.reason)}"
+    return f"**Not yet explained.** {plain(cause.message)}"
+
+
+def _evidence(name: str, cause: Cause) -> Iterator[str]:
+    parts, entry = paragraphs(cause), cause.known
+    needs = f"It needs {parts['Needs']}." if "Needs" in parts else ""
+    found = " ".join([parts["Found"], needs, parts.get("Size", "")])
+    yield f"**Counterexample.** {plain(found)}"
+    labels = "Allowed", "Actual", "True target", "Drawn target"
+    lines = [f"{label.lower()}: {parts[label]}" for label in labels if label in parts]
     if witness := "\n".join([parts.get("History", ""), *lines]).strip():
         yield fenced(witness, "{.text .no-copy}")
+    if "Hint" in parts:
+        yield f"**Where to look.** {plain(parts['Hint'])}"
+    if "Example" in parts:
+        tables = f"should give:\n{parts['Should give']}\n\ngives:\n{parts.get('Gives', '')}"
+        worked = fenced(f"{parts['Example']}\n\n{tables}", "{.text .no-copy}")
+        yield _folded("The worked example that it gets wrong", worked)
     if entry and entry.script:
         path = (PEERS / name / entry.script).resolve()
         script = fenced(path.read_text("utf-8"), "python")
         download = f"[Download {path.name}]({_address(path)})"
         yield _folded("Show it with the library alone", f"{script}\n\n{download}")
-    yield _folded("Replay it with replayspec", fenced(parts["Replay"], "python"))
+    if "Replay" in parts:
+        yield _folded("Replay it with replayspec", fenced(parts["Replay"], "python"))
 
 
 def _folded(title: str, content: str) -> str:

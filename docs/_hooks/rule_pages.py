@@ -55,6 +55,7 @@ def _rule(rule: Rule) -> Iterator[str]:
     yield f"{badge(rule.level)}{needs}\n{{.conditions}}"
     yield f"{rule.statement}\n{{.statement}}"
     yield f"**Why.** {rule.why}"
+    yield f"**Effect.** {notation.effect(rule)}"
     yield from map(_example, rule.examples)
     links = ", ".join(map(_report_link, rule.reports))
     reports = f" [Reports](index.md#public-reports) of this kind of fault: {links}." * bool(links)

@@ -27,6 +27,14 @@ def conditions(rule: Rule) -> list[str]:
     return [*rule.features, *any_of, *without, *_assignments({**rule.settings, **effort})]
 
 
+def effect(rule: Rule) -> str:
+    """What breaking a rule does to the learner."""
+    if rule.level == "MUST":
+        return f"{rule.effect.capitalize()}: the learner is harmed."
+    axes = " or ".join(f"`{axis}`" for axis in rule.axes)
+    return "None: the learner is not harmed." + f" Declaring {axes} makes it binding." * bool(axes)
+
+
 def script(example: Example) -> list[str]:
     """What is given, apart from the base config, and then a line for each call."""
     usual = [*BASE_CONFIG.items(), ("obs", GOAL_OBS)] if "capacity" in example.given else []

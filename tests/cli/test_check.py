@@ -42,12 +42,13 @@ def test_a_failure_is_told_in_full_and_written_as_json_and_junit(replayspec, tmp
 
     assert done.returncode == 1
     for part in (
-        "STORE-flags (MUST)",
+        "Your learner is harmed",
+        "1. Wrong data (MUST)",
+        "STORE-flags",
         "capacity 1: add, sample",
         "env 0: a0",
         "Allowed",
         "Actual",
-        "Likely cause",
         "replay(",
     ):
         assert part in done.stdout

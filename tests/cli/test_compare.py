@@ -2,12 +2,14 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
 
 from replayspec.conformance.report.comparison import comparison_markdown
 from replayspec.conformance.report.record import Report
+from replayspec.spec.rules.registry import SPEC_VERSION
 
 HOSTILE = "[red]a|b</td>*c* _d_ `e`\x1b[2J\n# f"
 
@@ -21,7 +23,13 @@ def result(rule, status, *kinds, level="MUST"):
 
 
 def report(target, *results, **changes):
-    run = {"seed": 0, "effort": "quick", "strict": False, "spec_version": "1.0", "undeclared": []}
+    run = {
+        "seed": 0,
+        "effort": "quick",
+        "strict": False,
+        "spec_version": SPEC_VERSION,
+        "undeclared": [],
+    }
     return {"target": target, "versions": {"cpprb": "11.0"}, "results": results, **run, **changes}
 
 
@@ -111,6 +119,13 @@ def test_a_bad_report_is_refused_by_name(compare, bad, cause):
     assert (done.returncode, done.stdout) == (2, "")
     assert "1.json" in done.stderr
     assert cause in done.stderr
+
+
+def test_a_report_on_the_first_spec_stands_beside_a_current_one(compare):
+    old = Path(__file__).parents[1] / "conformance/report/spec_1.json"
+    done = compare(old.read_text(), SECOND, options=["--markdown"])
+    assert cells(done.stdout)[0] == ["Rule", "flashbax 0.1.3 (spec 1.0)", "mine.py:Adapter"]
+    assert "- MUST, bug. Wrong data" in done.stdout
 
 
 def test_a_missing_report_is_refused(replayspec):

@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 
 from replayspec.cli.app import app
 from replayspec.spec.errors import ConfigError
+from replayspec.spec.features import FEATURES
+from replayspec.spec.profile import PINNABLE, Profile
 from replayspec.spec.rules.registry import RULES, SPEC_VERSION
 
 
@@ -27,6 +29,28 @@ def test_explain_prints_the_whole_record():
     assert {"obs goal", "1 3", "2 3"} <= set(lines)
 
 
+def test_explain_and_list_name_every_word_of_a_profile():
+    for output in run("explain"), run("list"):
+        first_words = {line.split()[0] for line in output.splitlines() if line.strip()}
+        assert first_words >= {*FEATURES, *PINNABLE, *Profile.model_fields} - {"features"}
+
+
+@pytest.mark.parametrize(
+    ("word", "parts"),
+    [
+        ("cut", ["cut (feature)", "`end_episodes`", "EPISODE-cut"]),
+        ("withheld", ["withheld (axis)", "Kept steps that are never drawn", "SAMPLE-edges"]),
+        ("newest_step", ["withheld (axis)"]),
+        ("stack.pad", ["stack.pad (pin)", "before an episode's first frame"]),
+        ("stack", ["stack (feature)", "STACK-frames (MUST)"]),
+        ("SAMPLE-uniform", ["Lost or skewed data: the learner is harmed."]),
+    ],
+)
+def test_explain_says_what_a_word_means(word, parts):
+    output = run("explain", word)
+    assert [part for part in parts if part not in output] == []
+
+
 def test_explain_can_show_every_rule():
     output = run("explain", "*")
     assert [id for id, rule in RULES.items() if f"{id} ({rule.level})" not in output] == []
@@ -35,6 +59,8 @@ def test_explain_can_show_every_rule():
 def test_explain_suggests_the_nearest_rule():
     with pytest.raises(ConfigError, match="Did you mean 'HER-final'"):
         run("explain", "HER-finale")
+    with pytest.raises(ConfigError, match="Did you mean 'eviction'"):
+        run("explain", "evictoin")
 
 
 def test_exported_examples_fit_the_exported_schema(tmp_path):

@@ -12,8 +12,8 @@ import pytest
 from rich.console import Console
 
 from replayspec.conformance.engine.known import KnownFailures
+from replayspec.conformance.report.causes import show_cause
 from replayspec.conformance.report.record import Report
-from replayspec.conformance.report.terminal import show_report
 from replayspec.conformance.targets import load_target
 from replayspec.spec.rules.calls import given
 from tests.docs.blocks import BLOCKS, ROOT, session_source
@@ -80,11 +80,9 @@ def module_source(name):
 def test_the_readme_quotes_a_published_failure_as_the_terminal_shows_it():
     title, _, account = quoted(README_FAILURE).partition("\n")
     report = Report.from_file(ROOT / "peers/tianshou/report.json")
-    result = report[title.split()[0]]
-    as_new = result.counterexample.model_copy(update={"known": None})
-    results = (result.model_copy(update={"counterexample": as_new}),)
     terminal = Console(file=io.StringIO(), width=200)
-    show_report(report.model_copy(update={"results": results}), terminal)
+    for cause in report.causes:
+        show_cause(cause.model_copy(update={"known": None}), terminal)
     shown = terminal.file.getvalue()
     assert title in shown
     assert " ".join(account.split()) in " ".join(shown.split()), shown

@@ -26,7 +26,7 @@ def test_each_rule_is_a_test(tmp_path):
 
     assert [rule for rule, outcome in results.items() if outcome == "FAILED"] == ["STORE-flags"]
     assert (results["STORE-len"], results["HER-future"]) == ("PASSED", "SKIPPED")
-    assert "Likely cause" in output
+    assert "Wrong data (MUST)" in output
 
 
 def test_a_known_failure_is_an_expected_one(tmp_path):

@@ -19,9 +19,10 @@ def compare(
         bool, typer.Option("--broken", help="Show only the rules that some target breaks.")
     ] = False,
 ) -> None:
-    """Show reports side by side, with a row for each rule and a column for each target."""
+    """Show reports side by side: each target's causes, and then a row for each rule."""
     from replayspec.conformance.report.comparison import comparison_markdown, show_comparison
     from replayspec.conformance.report.record import Report
+    from replayspec.spec.rules.registry import SPEC_VERSION
 
     reports = []
     for file in files:
@@ -31,7 +32,8 @@ def compare(
             raise ConfigError(f"{error}\nGive a report from `replayspec check --json`.") from None
         if len({result.rule for result in report.results}) < len(report.results):
             raise ConfigError(f"{file}: a rule has two results. Write the report again.")
-        if report.spec_version != reports[0].spec_version:
+        versions = {report.spec_version, reports[0].spec_version}
+        if len(versions) > 1 and not versions <= {"1.0", SPEC_VERSION}:  # These share their ids.
             raise ConfigError(
                 f"{files[0]} is about spec {reports[0].spec_version}, and {file} about spec "
                 f"{report.spec_version}. Write both with one release of replayspec."

@@ -1,0 +1,70 @@
+"""What the terminal shows, at 80 columns."""
+
+import pytest
+
+from tests.conformance.report.made import CRASH, HARMLESS, KNOWN, WRONG, cause, report, shown
+
+
+def first_screen(report):
+    return " ".join(" ".join(shown(report).splitlines()[:24]).split())
+
+
+def test_the_first_screen_has_the_verdict_and_every_cause_worst_first():
+    screen = first_screen(report(HARMLESS, KNOWN, CRASH, WRONG))
+    parts = [
+        "Your learner is harmed, by 3 causes (1 known). 1 more is harmless.",
+        f"1. Wrong data: {WRONG.message}",
+        f"Hint: {WRONG.hint}",
+        f"2. Crash: {CRASH.message}",
+        f"Harmless differences 3. STORE-precision: {HARMLESS.message}",
+        f"Known causes 4. Lost or skewed data: {KNOWN.known.reason}",
+    ]
+    places = [screen.index(part) for part in parts]
+    assert places == sorted(places)
+
+
+def test_long_texts_are_cut_so_that_many_causes_fit_the_first_screen():
+    long = cause("STORE-flags", message="Very " * 40 + "long.", hint="Look " * 40 + "here.")
+    many = report(*[long] * 8, HARMLESS)
+    assert "9. STORE-precision" in first_screen(many)
+    assert shown(many).count("here.") == 8
+
+
+@pytest.mark.parametrize(
+    ("strict", "verbose", "in_full"), [(False, False, 1), (True, False, 2), (False, True, 3)]
+)
+def test_only_harmful_causes_are_told_in_full_unless_asked(strict, verbose, in_full):
+    text = shown(report(WRONG, HARMLESS, KNOWN, strict=strict), verbose=verbose)
+    assert text.count("\nFound ") == in_full
+
+
+@pytest.mark.parametrize(
+    ("causes", "more", "verdict", "last"),
+    [
+        ([], {}, "No harm to your learner was found.", "Conforms: 1 passed."),
+        ([HARMLESS], {}, "No harm", "Conforms: 1 passed, 1 differed."),
+        ([HARMLESS], {"strict": True}, "No harm", "Does not conform under --strict: "),
+        ([KNOWN], {"strict": True}, "Your learner is harmed, by 1 known cause.", "Conforms: "),
+        ([CRASH], {}, "Your learner is harmed, by 1 cause.", "Does not conform: "),
+        ([], {"passed": ()}, "Nothing was checked", "Nothing was checked"),
+    ],
+)
+def test_the_verdict_opens_and_closes_the_report(causes, more, verdict, last):
+    lines = shown(report(*causes, **more)).splitlines()
+    assert lines[2].startswith(verdict)
+    assert lines[-1].startswith(last)
+
+
+def test_the_suggested_profile_can_be_pasted_and_excuses_nothing_silently():
+    profile = f"Profile(\n    pinned={{'gamma': {[0.5] * 30}}},\n)"
+    harmless, harmful = (shown(report(c, suggested_profile=profile)) for c in (HARMLESS, WRONG))
+    assert f"\nprofile = {profile}\n" in harmless
+    assert "by design" in harmful
+    assert "by design" not in harmless
+
+
+def test_foreign_text_stays_text():
+    hostile = "[bold]\x1b[2J"
+    text = shown(report(cause("STORE-flags", message=hostile, hint=hostile), target=hostile))
+    assert "\x1b" not in text
+    assert text.count("[bold]\\x1b[2J") == 5
