@@ -40,7 +40,7 @@ def show_comparison(reports: Sequence[Report], console: Console, *, broken: bool
         causes.add_column(no_wrap=True)
         causes.add_column(overflow="fold")
         for cause in worst_first(report.causes):
-            causes.add_row(Text(f"  {_label(cause)}", style_of(cause)), Text(_told(cause)))
+            causes.add_row(Text(f"  {_label(cause)}.", style_of(cause)), Text(_told(cause)))
         console.print(causes, "", sep="")
     rows = _rows(reports, broken)
     table = Table("Rule", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)

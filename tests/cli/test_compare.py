@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from replayspec.conformance.report.comparison import comparison_markdown
 from replayspec.conformance.report.record import Report
 from replayspec.spec.rules.registry import SPEC_VERSION
+from tests.conformance.report import made
 
 HOSTILE = "[red]a|b</td>*c* _d_ `e`\x1b[2J\n# f"
 
@@ -73,7 +74,7 @@ def cells(markdown):
             return rows
         if token.type == "tr_open":
             rows.append([])
-        elif token.type == "inline":
+        elif token.type == "inline" and rows:
             rows[-1].append("".join(part.content for part in token.children if part.type == "text"))
     raise AssertionError("There is no table.")
 
@@ -102,6 +103,18 @@ def test_foreign_text_stays_text(compare):
     markdown = comparison_markdown([Report.model_validate(hostile)])
     assert cells(markdown) == [["Rule", shown], [shown, "pass"]]
     assert shown in compare(hostile).stdout
+
+
+def test_causes_come_first_with_their_levels_and_stay_text():
+    markdown = comparison_markdown(
+        [made.report(made.HARMLESS, made.cause("STORE-flags", message=HOSTILE))]
+    )
+    inlines = [token for token in MarkdownIt().parse(markdown) if token.type == "inline"]
+    verdict, worst, harmless = inlines[:3]
+    assert "A learner is harmed, by 1 cause. 1 more is harmless." in verdict.content
+    assert [part.type for part in worst.children] == ["text"]
+    assert worst.children[0].content.startswith("MUST, new. Wrong data: [red]a|b</td>*c*")
+    assert harmless.content.startswith("SHOULD, new. Harmless")
 
 
 @pytest.mark.parametrize(
