@@ -11,7 +11,7 @@ from replayspec.runtime.storage import Storage
 from replayspec.spec.tree import Tree, leaves
 
 _MOST_ROWS, _MOST_BYTES = 4096, 1 << 24
-_COINCIDENCE = 1e-3
+_COINCIDENCE = 1e-5
 """A beat counts if flags at random calls would keep it with a lower probability than this."""
 
 
@@ -90,11 +90,13 @@ def _has_lost_finals(steps: _Steps, watch: Watch, *, relabels: bool) -> bool:
         return False
     # Until some end is clean, the harmless ones tell as much about the loop.
     telling = matter if watch.restarts else np.flatnonzero(steps.echoed)
-    # On a grid, a reset often looks like a move, but always leads to the same frame. And where
-    # frames repeat, an early move may just be new.
-    has_one_target = len({steps.next_obs[end] for end in steps.ends[telling]}) == 1
-    is_early = len(telling) < MANY_ENDS and len(set(steps.obs)) < 0.75 * len(moves)
-    is_usual = has_one_target or (is_jump[telling].mean() > 0.75 and not is_early)
+    finals = {steps.next_obs[end] for end in steps.ends[telling]}
+    # On a grid, a move to a frame that other moves reach may just be new, so it takes a longer run.
+    is_reached = not finals.isdisjoint(next_obs for _, next_obs in known)
+    if is_reached and len(telling) < 2 * FEW_ENDS:
+        return False
+    # There, a reset also often looks like a move. But it always leads to the same frame.
+    is_usual = len(finals) == 1 or is_jump[telling].mean() > 0.75
     return bool(is_usual and is_jump[telling].sum() >= min(FEW_ENDS, len(telling)))
 
 
@@ -108,6 +110,11 @@ def _flags_keep_a_beat(steps: _Steps) -> bool:
     period = mode(periods)
     beats = range(calls[pairs[periods.index(period)]] % period, calls[-1] + 1, period)
     flagged = {*calls[steps.truncated].tolist(), *(calls + 1).tolist()}  # Or dropped with its flag.
+    # Episodes of nearly one length keep a beat too. So it must outlast the env's own ends, or else
+    # the first episode, which lost no step, must be the only longer one.
+    is_tested = sum(call not in beats and call + 1 not in beats for call in calls.tolist()[1:]) >= 2
+    if not is_tested and set((steps.lengths[0] - steps.lengths[1:]).tolist()) != {1}:
+        return False
     by_luck = (len(flagged) / (calls[-1] + 2)) ** (len(beats) - 2)
     return len(beats) >= MANY_ENDS and by_luck < _COINCIDENCE and flagged.issuperset(beats[1:])
 

@@ -69,8 +69,7 @@ def refusal(config: BufferConfig, env: int, verdict: int) -> InputError:
         saw = f"{echo}, and paid nothing for that row. {mode}, so those rows were stored."
         return EpisodeEndError(_lines(saw, _RESET_ROWS, _LOST_FINALS, _TRUE_ROWS))
     saw = f"{echo}, so targets may rest on the next episode's first frame. {mode}."
-    declared = [_RESET_ROWS] if config.autoreset is None else []
-    return EpisodeEndError(_lines(saw, _LOST_FINALS, _EARLY_RESET, *declared, _TRUE_ROWS))
+    return EpisodeEndError(_lines(saw, _LOST_FINALS, _EARLY_RESET, _RESET_ROWS, _TRUE_ROWS))
 
 
 def stack_refusal(config: BufferConfig, env: int, *, is_padded: bool) -> InputError:

@@ -141,7 +141,7 @@ def judge_echo(policy: Policy, watch: Watch, row: Row) -> tuple[int, int]:
         return KEEP if row.slides or has_no_resets else CONTRADICTION, 0
     # A loop with either fault shows it at every end. So one clean end clears it, unless the only
     # steps that pay nothing are the echoes. A step that stays on its frame tells nothing.
-    is_cleared = policy.has_mode or (watch.restarts != 0 and watch.is_sparse != 0)
+    is_cleared = watch.is_sparse != 0 and (policy.has_mode or watch.restarts != 0)
     if may_be_reset_only and not is_cleared and not row.stays:
         return KEEP, RESET_ROWS
     final_matters = watch.ending & TRUNCATED != 0 or policy.relabels
