@@ -64,7 +64,7 @@ def judge_from_env(factory: Factory, case: Session, kind: Space, notes: Judgemen
         notes.expect("COLLECT-config-refuses", False, message, "", settings["obs"])
         return settings
     layouts = {"obs": layout, "action": action_layout}
-    autoreset = "none" if case.mode == "single" else case.mode
+    autoreset: str | None = "none" if case.mode == "single" else case.mode
     if settings["autoreset"] is None and autoreset != "next_step":  # Nothing is dropped either way.
         autoreset = None
     for rule, allowed in (

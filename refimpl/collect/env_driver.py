@@ -145,7 +145,7 @@ class EnvDriver:
             first, _ = self.env.reset(options={"reset_mask": done})
             _put(obs, ended, take(self._own(first, self.num_envs), ended))
         going_on = []
-        if self._is_ale:
+        if self._is_ale and (begun or ended):
             self._game_starts = self._starts_in(info)
             alive = [env for env in ended if terminated[env] and infos.entry(info, "lives", env)]
             going_on = [env for env in alive if env not in begun]

@@ -4,7 +4,7 @@ import numpy as np
 
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.fields import Field, Layout
-from replayspec.spec.tree import Array, KeyPath, Tree, leaves
+from replayspec.spec.tree import Array, KeyPath, Tree, leaves, same_bytes
 
 
 def layout(config: BufferConfig, frame: Layout, path: KeyPath = ()) -> Layout:
@@ -31,14 +31,14 @@ def stacked_fields(config: BufferConfig, obs: Tree) -> list[Array]:
 def moved_on(before: list[Array], after: list[Array]) -> Array:
     """For each row, whether every field's stack moved on by one frame."""
     pairs = zip(before, after, strict=True)
-    return np.all([_same(old[:, 1:], new[:, :-1]) for old, new in pairs], axis=0)
+    return _same([(old[:, 1:], new[:, :-1]) for old, new in pairs])
 
 
 def padded(fields: list[Array], pad: str) -> Array:
     """For each row, whether every field's stack looks like an episode's first."""
     if pad == "repeat":
         return moved_on(fields, fields)
-    return np.all([_same(each[:, :-1], np.zeros_like(each[:, 1:])) for each in fields], axis=0)
+    return _same([(each[:, :-1], np.zeros_like(each[:, 1:])) for each in fields])
 
 
 def sliding(config: BufferConfig, obs: Tree, next_obs: Tree) -> Array:
@@ -48,5 +48,7 @@ def sliding(config: BufferConfig, obs: Tree, next_obs: Tree) -> Array:
     return np.logical_and(moved_on(before, after), ~padded(after, config.env_stack.pad))
 
 
-def _same(first: Array, second: Array) -> Array:
-    return np.array([a.tobytes() == b.tobytes() for a, b in zip(first, second, strict=True)], bool)
+def _same(pairs: list[tuple[Array, Array]]) -> Array:
+    """For each row, whether both arrays of every pair hold the same bytes."""
+    rows = range(len(pairs[0][0]))
+    return np.array([all(same_bytes(a[row], b[row]) for a, b in pairs) for row in rows], bool)
