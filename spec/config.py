@@ -1,6 +1,6 @@
 """`BufferConfig`: everything that decides what a buffer stores and returns."""
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import pydantic
 from pydantic import model_validator
@@ -10,6 +10,7 @@ from replayspec.spec.autoreset import Autoreset, undeclared_mode_error
 from replayspec.spec.errors import ConfigError, suggestion
 from replayspec.spec.fields import Field, Layout
 from replayspec.spec.model import Model
+from replayspec.spec.settings import Settings
 from replayspec.spec.tree import KeyPath, leaves
 
 GOAL_KEYS = ("achieved_goal", "desired_goal")
@@ -85,10 +86,10 @@ class BufferConfig(Model):
 
     if TYPE_CHECKING:
         # Plain dicts are accepted wherever a field holds a model.
-        def __init__(self, **settings: Any) -> None: ...
+        def __init__(self, *, capacity: int, **settings: Unpack[Settings]) -> None: ...
 
     @classmethod
-    def from_env(cls, env: Any, capacity: int, **options: Any) -> Self:
+    def from_env(cls, env: Any, capacity: int, **options: Unpack[Settings]) -> Self:
         """A config for a Gymnasium env or vector env. `options` add to what is read, or replace it.
 
         With `stack`, an env that stacks frames itself is stored one frame a step, with its padding.
@@ -96,7 +97,7 @@ class BufferConfig(Model):
         facts = spaces.describe(env)
         if facts.autoreset is None and "autoreset" not in options:
             raise undeclared_mode_error()
-        settings = {
+        settings: dict[str, Any] = {
             "capacity": capacity,
             "num_envs": facts.num_envs,
             "autoreset": facts.autoreset,
