@@ -24,12 +24,20 @@ _NAMES = [
     *("AddNot", "NumberReplacer", "ZeroIterationForLoop"),
 ]
 _OPERATORS = [OperatorProvider()[name]() for name in _NAMES]
+_SHELL = "base", "holder", "goals", "merging", "placing"
+
+
+def modules_in(package):
+    """The files that are mutated, by name: the reference, and what the shell does for it."""
+    paths = sorted(package.glob("refimpl/**/*.py"))
+    paths += [package / "runtime" / f"{name}.py" for name in _SHELL]
+    return {path.relative_to(package).with_suffix("").as_posix(): path for path in paths}
 
 
 @dataclass(frozen=True)
 class Mutant:
     place: str
-    """The module, class and function, joined by dots."""
+    """The module's path, then its class and function after dots."""
     change: str
     """The changed line. Should two in one place read alike, the later ends in `#2`."""
     source: str

@@ -12,7 +12,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from tests.mutation.mutants import mutants_of
+from tests.mutation.mutants import modules_in, mutants_of
 from tests.mutation.verdicts import Labels, summary
 
 _ROOT = Path(__file__).parents[2]
@@ -50,8 +50,8 @@ def _measure(package, cache, in_full):
     labels = Labels.read()
     everything = [
         mutant
-        for path in sorted((package / "refimpl").glob("*.py"))
-        for mutant in mutants_of(path.stem, path.read_text(encoding="utf-8"))
+        for module, path in modules_in(package).items()
+        for mutant in mutants_of(module, path.read_text(encoding="utf-8"))
     ]
     mutants = [mutant for mutant in everything if not labels.excludes(mutant)]
     search, rules = Search(cache, _digest(package)), {}
@@ -71,7 +71,7 @@ def _measure(package, cache, in_full):
 
 
 def _digest(package):
-    folders = [package / "spec", package / "refimpl", package / "conformance"]
+    folders = [package / name for name in ("spec", "runtime", "refimpl", "conformance")]
     paths = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
     paths.append(Path(__file__).with_name("trials.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]

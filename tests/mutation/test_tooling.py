@@ -1,8 +1,10 @@
 """The score means something only if mutants are made and counted rightly."""
 
+from pathlib import Path
+
 import pytest
 
-from tests.mutation.verdicts import summary
+from tests.mutation.verdicts import Labels, summary
 
 SOURCE = """\
 class Ring:
@@ -35,6 +37,16 @@ def test_a_mutant_has_one_change():
 
 def test_names_survive_moved_lines():
     assert [m.name for m in mutants(f"\n\n{SOURCE}")] == [m.name for m in mutants(SOURCE)]
+
+
+def test_the_list_of_survivors_names_modules_that_are_mutated():
+    pytest.importorskip("cosmic_ray")
+    from tests.mutation.mutants import modules_in
+
+    labels = Labels.read()
+    names = [*labels.kinds, *labels.excluded]
+    listed = {name.partition(":")[0].partition(".")[0] for name in names}
+    assert listed <= modules_in(Path(__file__).parents[2]).keys()
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,14 @@ from dataclasses import dataclass
 from importlib import import_module, util
 from pathlib import Path
 
-from replayspec import refimpl
+import replayspec
 from replayspec.conformance.api import rules_to_check
 from replayspec.conformance.engine.run import Engine
 from replayspec.conformance.kit.subject import Case, Scope
 from replayspec.conformance.workers.pool import Runner
+from tests.mutation.mutants import modules_in
 
-FOLDER = Path(refimpl.__file__).parent
+_MODULES = modules_in(Path(replayspec.__file__).parent)
 STILLBORN = "does not import"
 _MEMORY = 4 << 30
 
@@ -43,8 +44,8 @@ class _Recorder(Runner):
         self.trials = []
 
     def trial(self, subject, case, seed, seconds):
-        lines = {path.stem: set() for path in FOLDER.glob("*.py")}
-        tracers = {str(FOLDER / f"{name}.py"): _tracer(seen) for name, seen in lines.items()}
+        lines = {name: set() for name in _MODULES}
+        tracers = {str(_MODULES[name]): _tracer(seen) for name, seen in lines.items()}
         start = time.process_time()
         sys.settrace(lambda frame, event, value: tracers.get(frame.f_code.co_filename))
         try:
@@ -113,11 +114,10 @@ def _try(mutant, trials, current, rule):
 
 
 def _mutated_target(mutant):
-    prefix = f"{refimpl.__name__}."
-    for name in [name for name in sys.modules if name.startswith(prefix)]:
-        del sys.modules[name]
-        delattr(refimpl, name.removeprefix(prefix))
-    spec = util.find_spec(prefix + mutant.module)
+    for name in list(sys.modules):
+        if name.startswith(("replayspec.refimpl", "replayspec.runtime")):
+            del sys.modules[name]
+    spec = util.find_spec(f"replayspec.{mutant.module.replace('/', '.')}")
     module = sys.modules[spec.name] = util.module_from_spec(spec)
     exec(compile(mutant.source, spec.origin, "exec"), vars(module))
     return _target()
