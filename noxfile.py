@@ -183,10 +183,11 @@ def power(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def bounds(session: nox.Session) -> None:
-    """The buffers' tests with every access of a kernel checked. That code has its own cache."""
+    """Buffer's tests with every access of a kernel checked. That code has its own cache."""
     install(session, "test", extras="fast")
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(session.cache_dir / "bounds")}
-    session.run("pytest", "tests/fast", "tests/runtime", env=checked)
+    on_kernels = "not ReferenceBuffer and not test_compiling"
+    session.run("pytest", "tests/fast", "tests/runtime", "-k", on_kernels, env=checked)
 
 
 @nox.session(default=False, venv_backend="none")
