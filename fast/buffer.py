@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from replayspec.fast.columns import Flat
-from replayspec.fast.kernels import adding, prioritizing, writing
+from replayspec.fast.kernels import prioritizing, writing
+from replayspec.fast.kernels.adding import ADDED, add
 from replayspec.fast.storage import FastStorage
 from replayspec.runtime import validation
 from replayspec.runtime.base import BaseBuffer
@@ -36,7 +37,7 @@ class Buffer(BaseBuffer):
         extras: Any = None,
     ) -> None:
         """Store one step for each env, or for those in `envs`. Arrays lead with the env axis."""
-        storage = self._storage
+        storage, run = self._storage, add.run
         steps = storage.steps
         values: Flat = ()
         if steps.is_flat and extras is None:
@@ -49,10 +50,10 @@ class Buffer(BaseBuffer):
                 pass
         with self._lock:
             if values and not self._is_busy:
-                if adding.add.run(storage.store, values, envs, None, envs is None) == adding.ADDED:
+                if run(storage.store, values, envs, None, envs is None) == ADDED:
                     return
                 listed = None if envs is None else _arrays((envs,))[0]
-                if storage.add_flat(_arrays(values), listed, None, True) == adding.ADDED:
+                if storage.add_flat(_arrays(values), listed, None, True) == ADDED:
                     return
         super().add(obs, action, reward, next_obs, terminated, truncated, envs=envs, extras=extras)
 

@@ -29,10 +29,10 @@ class StoreOwner:
         # Before a lane needs more slots than this, it evicts episodes and takes theirs.
         self._most_slots = (config.env_capacity + 1) * (config.lookback + 1)
         parts = {"obs": config.obs, "action": config.action, "extras": config.extras}
-        self._row_layout = list(leaves(parts)), config.lookback
+        self._row_layout = [(p, f.shape, f.dtype) for p, f in leaves(parts)], config.lookback
 
     def kept(self, env: int) -> range:
-        return range(self._oldest[env], self._added[env])
+        return range(self._oldest.item(env), self._added.item(env))
 
     def counts(self) -> tuple[Array, Array]:
         return self._added - self._oldest, self._added.copy()

@@ -75,7 +75,8 @@ class FastStorage(StoreOwner):
         return outcome
 
     def close(self, envs: Sequence[int]) -> None:
-        self._open_slots[np.asarray(envs, np.int64)] = NO_SLOT
+        is_all = len(envs) == len(self._open_slots)  # No env is listed twice.
+        self._open_slots[slice(None) if is_all else list(envs)] = NO_SLOT
 
     def clear(self) -> None:
         writing.clear.run(self.store)

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import IO, Any, ClassVar, Self
+from typing import IO, TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -59,8 +59,17 @@ class StorageHolder:
 
     @property
     def config(self) -> BufferConfig:
-        """The config, for good. For other settings, build a new buffer and `update` it."""
+        """The config that the buffer was built with."""
         return self._storage.config
+
+    if not TYPE_CHECKING:  # To a type checker, it stays read-only.
+
+        @config.setter
+        def config(self, _):
+            raise AttributeError(
+                "A buffer's config cannot be assigned. Build a buffer with the new config, and "
+                "call its update with this one."
+            )
 
     # Locking. These are no context managers, whose exit a KeyboardInterrupt can skip.
 

@@ -58,7 +58,7 @@ def extend(target: Storage, episode: Episode, env: int | None, close: bool) -> N
     def write(move: Move, _: int) -> None:
         target.write(move.env, span_of(episode, move.numbers, target.config.lookback))
 
-    _carry_out(target, moves, write, [move.env for move in moves if close])
+    _carry_out(target, moves, write, list({move.env for move in moves if close}))
 
 
 def _carry_out(
@@ -68,20 +68,19 @@ def _carry_out(
 
     `write(move, done)` appends the steps of a move, but for the first `done`.
     """
-    added_before = {move.env: target.kept(move.env).stop for move in moves}
-
-    def finish() -> None:
-        next_number = dict(added_before)
-        for move in moves:
-            if (done := target.kept(move.env).stop - next_number[move.env]) < len(move.numbers):
-                write(move, done)
-            next_number[move.env] += len(move.numbers)
-        target.close(closing)
-
+    _, added_before = target.counts()
     try:
-        finish()
+        for move in moves:
+            write(move, 0)
+        target.close(closing)
     except BaseException:
-        finish()  # The steps that were evicted are gone, so the only whole state lies ahead.
+        # The steps that were evicted are gone, so the only whole state lies ahead.
+        arrived = (target.counts()[1] - added_before).tolist()
+        for move in moves:
+            if (done := max(0, arrived[move.env])) < len(move.numbers):
+                write(move, done)
+            arrived[move.env] -= len(move.numbers)
+        target.close(closing)
         raise
 
 

@@ -61,7 +61,7 @@ class Storage(Protocol):
         """
 
     def close(self, envs: Sequence[int]) -> None:
-        """Close the open episodes of these envs. An expected reset-only row stays expected."""
+        """Close the open episodes of these distinct envs. A reset-only row stays expected."""
 
     def clear(self) -> None:
         """Forget every step. Open episodes go on."""

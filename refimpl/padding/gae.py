@@ -80,18 +80,18 @@ def gae(
         finite("values", values)
         finite("next_values", np.where(terminated, 0, next_values))
     accumulate = _accumulate if len(deltas) < _WORTH_COMPILING else _compiled_accumulate()
-    advantages = accumulate(deltas, goes_on, gamma * lam)
+    advantages = accumulate(deltas, gamma * lam * goes_on)
     return _single("advantages", advantages), _single("targets", advantages + values)
 
 
-def _accumulate(sums: Array, goes_on: Array, decay: float) -> Array:
+def _accumulate(sums: Array, decays: Array) -> Array:
     for t in range(len(sums) - 2, -1, -1):
-        sums[t] += decay * goes_on[t] * sums[t + 1]
+        sums[t] += decays[t] * sums[t + 1]
     return sums
 
 
 @cache
-def _compiled_accumulate() -> Callable[[Array, Array, float], Array]:
+def _compiled_accumulate() -> Callable[[Array, Array], Array]:
     try:
         import numba
     except ImportError:

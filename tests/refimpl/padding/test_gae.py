@@ -1,7 +1,10 @@
+import sys
+
 import numpy as np
 import pytest
 
 from replayspec import gae
+from replayspec.refimpl.padding.gae import _compiled_accumulate
 from replayspec.spec.errors import InputError
 
 
@@ -42,6 +45,22 @@ def test_each_env_of_a_rollout_stands_alone():
     for env in 0, 499:
         expected = direct_sum(*(array[:, env] for array in given), 0.9, 0.8)
         np.testing.assert_allclose(advantages[:, env], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("has_numba", [True, False])
+def test_a_rollout_that_is_long_enough_to_compile(has_numba, monkeypatch, request):
+    if not has_numba:
+        monkeypatch.setitem(sys.modules, "numba", None)
+        _compiled_accumulate.cache_clear()
+        request.addfinalizer(_compiled_accumulate.cache_clear)
+    given = rollout((1200, 3))
+    expected = direct_sum(*(array[:, 2] for array in given), 0.9, 0.8)
+    np.testing.assert_allclose(gae(*given, gamma=0.9, lam=0.8)[0][:, 2], expected, atol=1e-5)
+
+
+def test_a_sum_that_overflows_is_refused():
+    with pytest.raises(InputError, match="advantages overflow float32"):
+        gae([3e38, 3e38], [0, 0], [0, 0], [False] * 2, [False] * 2)
 
 
 def test_an_open_end_inside_the_arrays_bootstraps_and_stops_the_flow():
