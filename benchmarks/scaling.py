@@ -26,7 +26,7 @@ from replayspec.benchmarks.routes import ours
 from replayspec.benchmarks.tape import Tape
 from replayspec.benchmarks.workloads import ATARI, GOALS, VECTOR
 from replayspec.fast.buffer import Buffer
-from replayspec.spec.config import BufferConfig
+from replayspec.spec.config import BufferConfig, PriorityConfig
 
 _FIRST_SAMPLE = """
 from replayspec import Buffer, BufferConfig
@@ -115,7 +115,7 @@ def drift(is_trial: bool) -> dict[str, float]:
     """Relative errors after many updates between 1e-8 and 1e8, and after all then become 1e-8."""
     size, updates, generator = 100_003, 10**5 if is_trial else 10**8, np.random.default_rng(0)
     field = {"shape": [], "dtype": "uint8"}
-    priority = {"alpha": 1, "beta": 1, "epsilon": 0}
+    priority = PriorityConfig(alpha=1, beta=1, epsilon=0)
     config = BufferConfig(capacity=size, obs=field, action=field, priority=priority)
     buffer, expected = ours.full(Tape(config, size)).backend, np.ones(size)
     for _ in range(updates // 50_000):
