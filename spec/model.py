@@ -34,6 +34,12 @@ class Model(BaseModel):
                 raise ValueError(f"unknown key {key!r}. {suggestion(str(key), cls.model_fields)}")
         return data
 
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        super().__setstate__(state)
+        for name, field in type(self).model_fields.items():
+            if name not in self.__dict__:  # It was pickled before this setting existed.
+                self.__dict__[name] = field.get_default(call_default_factory=True)
+
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
         """Read a UTF-8 TOML or JSON file of at most 1 MiB, nested at most 16 deep."""

@@ -16,7 +16,7 @@ PAIRS = [
 
 @pytest.mark.parametrize(("model", "typed"), PAIRS)
 def test_the_typed_dicts_have_the_settings_and_choices_of_the_models(model, typed):
-    hints = get_type_hints(typed, vars(settings) | vars(config))
+    hints = get_type_hints(typed, localns=vars(config))
     assert hints.keys() == model.model_fields.keys() - {"capacity"}
     for name, hint in hints.items():
         choices = get_args(model.model_fields[name].annotation)

@@ -61,7 +61,7 @@ def draw_config(
     def pick(name: str) -> Any:
         return draw(st.sampled_from(choices(scope, name, settings.get(name))))
 
-    def section(option: str) -> dict[str, Any] | None:
+    def section(option: str) -> Any:
         names = [name for name in CHOICES if name.startswith(f"{option}.")]
         return {name.partition(".")[2]: pick(name) for name in names} if option in options else None
 
