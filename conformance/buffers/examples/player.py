@@ -21,7 +21,7 @@ from replayspec.conformance.kit.guard import CallFailed, Guard
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import Unsupported
 from replayspec.spec.profile import Profile
-from replayspec.spec.protocol import Factory
+from replayspec.spec.protocol import Factory, GoalFunction
 from replayspec.spec.rules.calls import SCRIBBLE, STORED_GOAL
 from replayspec.spec.rules.rule import Example
 from replayspec.spec.tree import Array, Tree, leaves
@@ -58,7 +58,9 @@ class _Player:
         self.draws = _DRAWS_FOR_CHANCES if "chance" in self.columns else _DRAWS
         self.name, self.random = _MAIN, np.random.default_rng(0)
         self.buffers: dict[str, Any] = {}
-        self.functions = {"compute_reward": np.subtract} if self.config.hindsight else {}
+        self.functions: dict[str, GoalFunction] = {}
+        if self.config.hindsight:
+            self.functions["compute_reward"] = np.subtract
         self.handles: dict[tuple[str, int], Any] = {}
         self.passed: list[Tree] = []
         self.returned: list[Tree] = []
@@ -150,7 +152,8 @@ class _Player:
         return distinct([self._read(self._call("sample_sequences", self.draws, length, burn_in))])
 
     def episodes(self) -> list[Line]:
-        episodes = self._call("episodes", then=list)
+        buffer = self._buffer(self.name)
+        episodes = self.guard.call("episodes", lambda: list(buffer.episodes()))
         self.returned += [column(each, ("observations",), None) for each in episodes]
         return [episode_line(each, self.columns) for each in episodes]
 
@@ -215,11 +218,9 @@ class _Player:
             raise Unsupported(f"Step {step} is not drawn.")
         return self.handles[self.name, step]
 
-    def _call(
-        self, method: str, *arguments: Any, then: Callable[[Any], Any] = lambda x: x, **named: Any
-    ) -> Any:
+    def _call(self, method: str, *arguments: Any, **named: Any) -> Any:
         buffer = self._buffer(self.name)
-        return self.guard.call(method, lambda: then(getattr(buffer, method)(*arguments, **named)))
+        return self.guard.call(method, lambda: getattr(buffer, method)(*arguments, **named))
 
     def _buffer(self, name: str) -> Any:
         if name not in self.buffers:

@@ -35,7 +35,9 @@ def read_columns(result: Any, names: Iterable[str], config: BufferConfig) -> dic
     obs = columns["obs"]
     if not obs.ndim or any(array.shape[:1] != obs.shape[:1] for array in columns.values()):
         raise Malformed("returned fields that differ in their number of rows.")
-    return {**columns, STEP: obs[(slice(None), *[-1] * (obs.ndim - 1))]}
+    while obs.ndim > 1:
+        obs = obs[:, -1]
+    return {**columns, STEP: obs}
 
 
 def episode_line(episode: Any, names: Iterable[str]) -> Line:
