@@ -57,7 +57,7 @@ def test_a_failure_is_told_in_full_and_written_as_json_and_junit(replayspec, tmp
     [failed] = [result for result in report["results"] if result["status"] == "failed"]
     assert failed.keys() >= {"rule", "level", "status", "message", "counterexample"}
     suite = ElementTree.parse(tmp_path / "r.xml").find("testsuite")
-    assert suite.find("properties/property[@name='spec_version']").get("value") == "1.0"
+    assert suite.find("properties/property[@name='spec_version']").get("value") == "2.0"
     assert (suite.get("tests"), suite.get("failures")) == (str(len(report["results"])), "1")
     assert suite.find("testcase[failure]").get("name") == "STORE-flags"
 
@@ -85,7 +85,7 @@ def test_files_saved_on_windows_work(replayspec, tmp_path):
     )
 
     assert done.returncode == 0
-    assert "known STORE-flags: swapped" in done.stdout
+    assert "1. Wrong data: swapped" in done.stdout
 
 
 @pytest.mark.parametrize(
