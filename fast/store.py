@@ -108,6 +108,7 @@ class Scratch(NamedTuple):
     """What the call has decided for each env."""
     incoming: Bytes
     listed: Integers
+    unusual: Integers
     sources: Integers
     windows: Annotated[Array, Vector(_Window)]
     nodes: Integers
@@ -191,6 +192,7 @@ def _new_scratch(num_envs: int, frame_bytes: int) -> Scratch:
         turns=np.zeros(num_envs, TURN),
         incoming=np.zeros(num_envs * frame_bytes, np.uint8),
         listed=np.zeros(num_envs, np.int64),
+        unusual=np.zeros(num_envs, np.int64),
         sources=np.zeros(_CHUNK_ROWS, np.int64),
         windows=np.zeros(_CHUNK_ROWS, WINDOW),
         nodes=np.zeros(max(num_envs, 256), np.int64),

@@ -4,11 +4,10 @@ from typing import Any
 
 from replayspec.fast.kernels import judging, lanes, sumtree
 from replayspec.fast.kernels.staging import INT64, UNRECOGNISED, code_if_array, convert, recognise
-from replayspec.fast.store import NO_SLOT, REWARD_AT, Store
+from replayspec.fast.store import NO_SLOT, REWARD_AT, TERMINATED_AT, TRUNCATED_AT, Store
 from replayspec.fast.unsafe.compiling import Kernel, inlined
 from replayspec.fast.unsafe.memory import (
     CACHE_LINE,
-    copy,
     copy_inline,
     load_float32,
     load_int64,
@@ -20,6 +19,7 @@ from replayspec.runtime.ends.verdicts import DROP, KEEP
 ADDED, NO_ROOM = -2, -3
 ALL_ENVS, NO_DOUBTS = 1, 2
 """The bits of `options`."""
+_DROPPED = -1
 
 
 @Kernel
@@ -33,15 +33,17 @@ def add(store: Store, values: object, envs: object, sliding: object, options: in
     count = _list_envs(store, envs, all_envs)
     if count < 0 or not _stage(store, values, count):
         return UNRECOGNISED
-    beginnings = 0
-    for index in range(count):
-        env = store.scratch.listed[index]
-        fate = judging.fate_of(store, env, index, all_envs, sliding, doubts)
+    beginnings, unusual = 0, judging.list_unusual(store, count)
+    for each in range(unusual):
+        index = store.scratch.unusual[each]
+        fate = judging.fate_of(store, index, all_envs, sliding, doubts)
         if fate > DROP:
-            return env
+            return store.scratch.listed[index]
         beginnings += fate == KEEP
     if beginnings > store.tally.free_slots:
         return NO_ROOM
+    for each in range(unusual):
+        _follow_fate(store, store.scratch.unusual[each])
     _keep(store, count)
     return ADDED
 
@@ -99,32 +101,41 @@ def _stage(store: Store, values: object, count: int) -> bool:
 
 
 @inlined
+def _follow_fate(store: Store, index: int) -> None:
+    """Do all that a judged row calls for, short of keeping it."""
+    env, row = store.scratch.listed[index], store.scratch.nodes[index]
+    lane, turn = store.lanes[env], store.scratch.turns[env]
+    settings, rows, size = store.settings, store.rows, store.settings.frame_bytes
+    judging.set_watch(lane, judging.watch_of(turn))
+    lane.has_final = False
+    if turn.fate == DROP:
+        store.scratch.nodes[index] = _DROPPED
+        return
+    if turn.fate == KEEP:
+        lanes.release_slots(store, env)
+        slot = lanes.take_slot(store, NO_SLOT)
+        copy_inline(store.first_frames, slot * size, store.scratch.incoming, index * size, size)
+        lanes.begin_episode(store, env, slot, 0)
+    if settings.watches_ends and (rows[row + TERMINATED_AT] or rows[row + TRUNCATED_AT]):
+        lane.has_final = True
+        copy_inline(store.final_frames, env * size, rows, row + settings.frame_at, size)
+
+
+@inlined
 def _keep(store: Store, count: int) -> None:
     settings, rows, nodes = store.settings, store.rows, store.scratch.nodes
-    size, row_bytes = settings.frame_bytes, settings.row_bytes
+    row_bytes = settings.row_bytes
     mass = store.tally.largest_priority**settings.alpha if settings.levels else 0.0
     changed = 0
     for index in range(count):
         env, row = store.scratch.listed[index], nodes[index]
-        lane, turn = store.lanes[env], store.scratch.turns[env]
-        lane.has_final = False
-        if turn.fate != judging.ROUTINE:
-            judging.set_watch(lane, judging.watch_of(turn))
-        if turn.fate == DROP:
+        if row == _DROPPED:
             continue
-        if turn.fate == KEEP:
-            lanes.release_slots(store, env)
-            slot = lanes.take_slot(store, NO_SLOT)
-            copy(store.first_frames, slot * size, store.scratch.incoming, index * size, size)
-            lanes.begin_episode(store, env, slot, 0)
         if settings.levels:
-            nodes[changed] = leaf = sumtree.leaf_of(store, env, lane.added)
+            nodes[changed] = leaf = sumtree.leaf_of(store, env, store.lanes[env].added)
             store.tree[leaf] = mass
             changed += 1
         lanes.keep_rows(store, env, row, 1)
-        if settings.watches_ends and lane.open_slot == NO_SLOT:
-            lane.has_final = True
-            copy(store.final_frames, env * size, rows, row + settings.frame_at, size)
         # The hardware follows a few lanes by itself, but not hundreds.
         for ahead in range(0, min(row_bytes, 4 * CACHE_LINE) + CACHE_LINE, CACHE_LINE):
             prefetch(rows, row + row_bytes + ahead)

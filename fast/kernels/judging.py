@@ -5,32 +5,41 @@ from typing import Any
 from replayspec.fast.kernels import lanes
 from replayspec.fast.kernels.staging import code_if_array
 from replayspec.fast.store import NO_SLOT, REWARD_AT, TERMINATED_AT, TRUNCATED_AT, ZERO_ROW, Store
-from replayspec.fast.unsafe.compiling import compiled, inlined
-from replayspec.fast.unsafe.memory import load_float32, same
+from replayspec.fast.unsafe.compiling import inlined
+from replayspec.fast.unsafe.memory import load_float32, load_int64, same
 from replayspec.fast.unsafe.objects import bytes_of
 from replayspec.runtime.ends.verdicts import KEEP, Row, Watch, is_due, is_routine, judge, judge_echo
+from replayspec.spec.tree import Array
 
-CONTINUES, ROUTINE = -1, -2
-"""The fates of a row that continues its episode, with a new watch or not. `KEEP` begins one."""
+CONTINUES = -1
+"""The fate of a row that is kept in the open episode. With `KEEP`, it begins a new one."""
 
 for _function in (is_routine, judge, judge_echo, is_due):
     inlined(_function)
 
 
 @inlined
-def fate_of(
-    store: Store, env: int, index: int, all_envs: bool, sliding: object, doubts: bool
-) -> Any:
-    """The verdict on the env's staged row, which is also noted in its turn, with its next watch."""
-    lane, incoming, size = store.lanes[env], store.scratch.incoming, store.settings.frame_bytes
-    rows, spare = store.rows, store.scratch.nodes[index]  # The row that was staged.
+def list_unusual(store: Store, count: int) -> int:
+    """Note in `unusual` which staged rows need a verdict, and return how many do."""
+    rows, found = store.rows, 0
+    for index in range(count):
+        env, spare = store.scratch.listed[index], store.scratch.nodes[index]
+        lane, pays = store.lanes[env], load_float32(rows, spare + REWARD_AT) != 0
+        is_end = lane.has_final | rows[spare + TERMINATED_AT] | rows[spare + TRUNCATED_AT]
+        if is_end or not is_routine(watch_of(lane), pays) or not _continues(store, env, index):
+            store.scratch.unusual[found] = index
+            found += 1
+    return found
+
+
+@inlined
+def fate_of(store: Store, index: int, all_envs: bool, sliding: object, doubts: bool) -> Any:
+    """The verdict on a staged row, which is also noted in its env's turn, with the next watch."""
+    env, spare = store.scratch.listed[index], store.scratch.nodes[index]
+    rows, size = store.rows, store.settings.frame_bytes
+    lane, continues = store.lanes[env], _continues(store, env, index)
     follows_end = all_envs and lane.has_final != 0
-    is_echo = follows_end and same(incoming, index * size, store.final_frames, env * size, size)
-    is_open = continues = lane.open_slot != NO_SLOT
-    if is_open:
-        newest = lanes.frame_before(store, env, store.episodes[lane.open_slot], lane.added)
-        frames, at = lanes.frame_memory(store, newest)
-        continues = same(incoming, index * size, frames, at, size)
+    is_echo = follows_end and _is_obs(store, index, store.final_frames, env * size)
     terminated, truncated = rows[spare + TERMINATED_AT] != 0, rows[spare + TRUNCATED_AT] != 0
     is_near_end, next_obs = is_echo or terminated or truncated, spare + store.settings.frame_at
     row = Row(
@@ -38,24 +47,40 @@ def fate_of(
         follows_end,
         is_echo,
         is_echo and _slides(store, index, sliding),
-        is_near_end and same(incoming, index * size, rows, next_obs, size),
+        is_near_end and _is_obs(store, index, rows, next_obs),
         continues,
-        is_open and not continues,
+        lane.open_slot != NO_SLOT and not continues,
         load_float32(rows, spare + REWARD_AT) != 0,
         terminated,
         truncated,
     )
-    turn = store.scratch.turns[env]
-    if is_routine(watch_of(lane), row):
-        turn.fate = ROUTINE
-        return ROUTINE
     verdict, watch = judge(store.settings, watch_of(lane), row, doubts)
+    turn = store.scratch.turns[env]
     turn.fate = CONTINUES if continues and verdict == KEEP else verdict
     set_watch(turn, watch)
     return turn.fate
 
 
-@compiled
+@inlined
+def _is_obs(store: Store, index: int, frames: Array, at: int) -> Any:
+    """Whether a frame is the staged `obs`. It rarely is, so its first word spares most calls."""
+    incoming, size = store.scratch.incoming, store.settings.frame_bytes
+    if size >= 8 and load_int64(incoming, index * size) != load_int64(frames, at):
+        return False
+    return same(incoming, index * size, frames, at, size)
+
+
+@inlined
+def _continues(store: Store, env: int, index: int) -> Any:
+    lane, size = store.lanes[env], store.settings.frame_bytes
+    if lane.open_slot == NO_SLOT:
+        return False
+    newest = lanes.frame_before(store, env, store.episodes[lane.open_slot], lane.added)
+    frames, at = lanes.frame_memory(store, newest)
+    return same(store.scratch.incoming, index * size, frames, at, size)
+
+
+@inlined
 def _slides(store: Store, index: int, sliding: object) -> Any:
     """As the caller found, or else `stacks.sliding` of the staged row."""
     settings, rows, incoming = store.settings, store.rows, store.scratch.incoming

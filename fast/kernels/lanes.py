@@ -4,7 +4,7 @@ from typing import Any
 
 from replayspec.fast.store import NO_SLOT, SLOT_AT, TERMINATED_AT, TRUNCATED_AT, ZERO_ROW, Store
 from replayspec.fast.unsafe.compiling import compiled, inlined
-from replayspec.fast.unsafe.memory import load_int32, store_int32
+from replayspec.fast.unsafe.memory import divide, load_int32, store_int32
 from replayspec.spec.tree import Array
 
 
@@ -32,7 +32,7 @@ def episode_at(store: Store, row: int) -> Any:
 def slot_index(store: Store, env: int, episode_number: int) -> Any:
     """Where in `slots` an episode's slot is noted."""
     ring = store.settings.env_capacity + 1
-    return env * ring + episode_number % ring
+    return env * ring + divide(episode_number, ring)[1]
 
 
 @inlined
@@ -65,7 +65,7 @@ def frame_memory(store: Store, frame: int) -> tuple[Array, int]:
     return store.first_frames, ~frame
 
 
-@compiled
+@inlined
 def take_slot(store: Store, earlier: int) -> Any:
     """A free slot, for the frame after that of `earlier`. The caller has reserved it."""
     tally = store.tally
@@ -80,7 +80,7 @@ def take_slot(store: Store, earlier: int) -> Any:
     return slot
 
 
-@compiled
+@inlined
 def release_slots(store: Store, env: int) -> None:
     """Close the lane's episode, and give back the slots of those that have no kept step."""
     lane, tally, episodes = store.lanes[env], store.tally, store.episodes
@@ -97,7 +97,7 @@ def release_slots(store: Store, env: int) -> None:
             slot = earlier
 
 
-@compiled
+@inlined
 def begin_episode(store: Store, env: int, slot: int, t_first: int) -> None:
     """Open an episode whose first frame is in `slot`. Call `release_slots` first."""
     lane, episode = store.lanes[env], store.episodes[slot]

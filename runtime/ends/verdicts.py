@@ -86,10 +86,9 @@ class Objection(NamedTuple):
     verdict: int
 
 
-def is_routine(watch: Watch, row: Row) -> bool:
-    """A shortcut: whether `judge` would plainly keep the row, and leave the watch as it is."""
-    is_end = row.follows_end or row.terminated or row.truncated
-    return row.continues and not is_end and watch.gaps == 0 and (row.pays or watch.is_sparse != 0)
+def is_routine(watch: Watch, pays: bool) -> bool:
+    """A shortcut: whether an unflagged row in mid-episode is kept, and changes no watch."""
+    return watch.gaps == 0 and (pays or watch.is_sparse != 0)
 
 
 def judge(policy: Policy, watch: Watch, row: Row, doubts: bool) -> tuple[int, Watch]:
