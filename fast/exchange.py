@@ -6,8 +6,9 @@ import numpy as np
 
 from replayspec.fast.columns import StepColumns, contiguous
 from replayspec.fast.kernels import reading, writing
+from replayspec.fast.pool import reserve_slots, with_slots
 from replayspec.fast.restoring import TreeLoader
-from replayspec.fast.store import NO_SLOT, new_store, reserve_slots, with_slots
+from replayspec.fast.store import NO_SLOT, new_store
 from replayspec.runtime.ends.verdicts import Watch
 from replayspec.runtime.exchange import EnvState, SamplerState, Span
 from replayspec.runtime.storage import Storage

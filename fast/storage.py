@@ -11,7 +11,8 @@ from replayspec.fast.kernels import adding, drawing, prioritizing, reading, sequ
 from replayspec.fast.kernels.gathering import FIRST_LEAF, NO_LIMITS, WEIGHT, Limits, gather
 from replayspec.fast.kernels.hindsight import gather_relabelled
 from replayspec.fast.kernels.staging import UNRECOGNISED
-from replayspec.fast.store import NO_SLOT, bytes_needed, reserve_slots
+from replayspec.fast.pool import reserve_slots, slot_bytes
+from replayspec.fast.store import NO_SLOT, bytes_needed
 from replayspec.runtime.ends.verdicts import Objection
 from replayspec.runtime.goals import GoalFunctions
 from replayspec.runtime.validation import Steps
@@ -34,8 +35,8 @@ class FastStorage(StoreOwner):
         self._has_plain_rows = config.n_step == 1 and config.lookback == 0
 
     @staticmethod
-    def bytes_needed(config: BufferConfig) -> int:
-        return bytes_needed(config)
+    def bytes_needed(config: BufferConfig, episodes: int) -> int:
+        return bytes_needed(config) + episodes * slot_bytes(config)
 
     # What is kept
 

@@ -21,10 +21,8 @@ from replayspec.fast.unsafe.layouts import SCALAR_TYPES, check_layouts
 from replayspec.fast.unsafe.memory import CACHE_LINE
 from replayspec.fast.unsafe.objects import BYTES, ArrayTuple, Constants, Vector, code_of, types
 from replayspec.runtime.ends.verdicts import Policy, Watch
-from replayspec.runtime.memory import machine_bytes
 from replayspec.runtime.validation import FLAG, REWARD, max_reward
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.errors import ConfigError
 from replayspec.spec.fields import Field
 from replayspec.spec.tree import Array, leaves
 
@@ -33,7 +31,6 @@ SLOT_AT, REWARD_AT, TERMINATED_AT, TRUNCATED_AT = 0, 4, 8, 9
 ZERO_ROW = 0
 """The offset of a row that stays zero, from which padding is copied."""
 NO_SLOT = 0
-_MOST_SLOTS = 2**31
 BRANCHES = 8
 """The children of a node of the priority tree fill one cache line."""
 _CHUNK_ROWS, _CHUNK_BYTES = 64, 1 << 13
@@ -149,15 +146,11 @@ def fields_of(config: BufferConfig) -> list[Field]:
 
 
 def bytes_needed(config: BufferConfig) -> int:
-    """The size of a full store. The pool counts only if every step may be an episode."""
+    """The size of a full store, without the pool."""
     row_bytes = TRUNCATED_AT + 1 + sum(field.nbytes for field in fields_of(config)[:-3])
     index_bytes = 4 + (11 if config.priority else 0)
     rows = _ring(config) + 3  # With a first, an incoming and a final frame.
-    # Unrelated transitions, which is what `close` serves, have no use for stacks or windows.
-    is_shuffled = config.on_gap == "close" and config.n_step == 1 and config.lookback == 0
-    slot_bytes = EPISODE.itemsize + sum(field.nbytes for _, field in leaves(config.obs))
-    step_bytes = row_bytes + index_bytes + is_shuffled * slot_bytes
-    return config.num_envs * (rows * step_bytes + LANE.itemsize)
+    return config.num_envs * (rows * (row_bytes + index_bytes) + LANE.itemsize)
 
 
 def new_store(config: BufferConfig) -> Store:
@@ -199,42 +192,6 @@ def _new_scratch(num_envs: int, frame_bytes: int) -> Scratch:
         rests=np.zeros(256),
         word=np.zeros(8, np.uint8),
     )
-
-
-def with_slots(store: Store, count: int) -> Store:
-    """A store that has no slot yet, with `count` free ones. New arrays fill faster than grown."""
-    count = min(count, _MOST_SLOTS - 1)
-    _check_pool(store, 1 + count)
-    store.tally["free_slots"] = count
-    first_frames = np.zeros((1 + count) * int(store.settings["frame_bytes"]), np.uint8)
-    return store._replace(episodes=np.zeros(1 + count, EPISODE), first_frames=first_frames)
-
-
-def reserve_slots(store: Store, count: int) -> None:
-    """Grow the pool until `count` slots are free. It doubles, but by at most 3% of the rows."""
-    missing, size = count - int(store.tally["free_slots"]), len(store.episodes)
-    if missing > 0:
-        more = max(missing, min(size, len(store.slots) // 32))
-        _check_pool(store, size + more)
-        # In place, which the system can do without a copy. No view of the pool outlives a kernel.
-        frame_bytes = int(store.settings["frame_bytes"])
-        store.first_frames.resize((size + more) * frame_bytes, refcheck=False)
-        store.episodes.resize(size + more, refcheck=False)
-        store.tally["free_slots"] += more
-
-
-def _check_pool(store: Store, slots: int) -> None:
-    """Refuse a pool that leaves no room for the rows, which the system backs only as they fill."""
-    if slots > _MOST_SLOTS:
-        raise ConfigError("A Buffer holds at most 2**31 episodes. Lower the capacity.")
-    pool = slots * (EPISODE.itemsize + int(store.settings["frame_bytes"]))
-    needed = pool + store.rows.nbytes + store.slots.nbytes + store.tree.nbytes
-    if needed > machine_bytes():
-        raise ConfigError(
-            f"capacity: episodes are so short that, with the first frames of {slots:,} of them, "
-            f"the full buffer needs {needed:,} bytes, but this machine has {machine_bytes():,}. "
-            "Lower the capacity, or declare smaller shapes or dtypes."
-        )
 
 
 def _ring(config: BufferConfig) -> int:

@@ -23,11 +23,11 @@ class ReferenceStorage(KeptSteps):
     """The rest of a `Storage`: numbers in place of ids, and the records in which steps travel."""
 
     @staticmethod
-    def bytes_needed(config: BufferConfig) -> int:
+    def bytes_needed(config: BufferConfig, episodes: int) -> int:
         arrays = len(list(leaves({"o": config.obs, "a": config.action, "e": config.extras})))
         objects = 600 + 150 * arrays + 8 * config.lookback + (200 if config.priority else 0)
-        # Twice, since each step may begin an episode and bring its first frame.
-        return config.capacity * (2 * step_bytes(config) + objects) + 1000 * config.num_envs
+        values = (config.capacity + episodes) * step_bytes(config)
+        return values + config.capacity * objects + 1000 * config.num_envs
 
     def kept(self, env: int) -> range:
         return self._numbers(self.lanes[env].kept)

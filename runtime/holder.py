@@ -39,7 +39,7 @@ class StorageHolder:
     ) -> None:
         if not isinstance(config, BufferConfig):
             raise ConfigError(f"config must be a BufferConfig, not {type(config).__name__}.")
-        memory.check_fits(config, self._bytes_needed(config))
+        memory.check_fits(config, self._bytes_needed(config, vars(self).pop("_first_frames", None)))
         earlier = set(vars(self))
         self._goal_functions = GoalFunctions.of(config, compute_reward, compute_terminated)
         self._storage = self._storage_class(config)
@@ -54,8 +54,19 @@ class StorageHolder:
         processes.watch_forks(self)
 
     @classmethod
-    def _bytes_needed(cls, config: BufferConfig) -> int:
-        return cls._storage_class.bytes_needed(config)
+    def _bytes_needed(cls, config: BufferConfig, episodes: int | None = None) -> int:
+        """The size of a full buffer, with the first frames of that many episodes."""
+        if episodes is None:
+            episodes = config.capacity if memory.may_be_shuffled(config) else 0
+        return cls._storage_class.bytes_needed(config, episodes)
+
+    @classmethod
+    def _for_episodes(cls, episodes: int, config: BufferConfig, *goals: Any, **named: Any) -> Self:
+        """`cls(config)` for a caller that knows better how many first frames to count."""
+        buffer = cls.__new__(cls)
+        vars(buffer)["_first_frames"] = episodes
+        cls.__init__(buffer, config, *goals, **named)
+        return buffer
 
     @property
     def config(self) -> BufferConfig:
@@ -139,11 +150,12 @@ class StorageHolder:
         with reporter(progress, "Loading") as report, open_checkpoint(path) as checkpoint:
             if checkpoint.header.uses_compute_terminated and compute_terminated is None:
                 raise ConfigError(f"{path} was saved with compute_terminated. Pass it to load too.")
+            config, episodes = checkpoint.config, checkpoint.episodes
             try:
-                memory.check_fits(checkpoint.config, cls._bytes_needed(checkpoint.config))
+                memory.check_fits(config, cls._bytes_needed(config, episodes))
             except ConfigError as error:
                 raise checkpoint.archive.refusal(f"is too large to load here. {error}") from None
-            buffer = cls(checkpoint.config, compute_reward, compute_terminated)
+            buffer = cls._for_episodes(episodes, config, compute_reward, compute_terminated)
             buffer._restore(checkpoint, report)
         return buffer
 
@@ -160,6 +172,7 @@ class StorageHolder:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         checkpoint = Checkpoint(io.BytesIO(state["checkpoint"]), "The pickled buffer")
+        vars(self)["_first_frames"] = checkpoint.episodes
         StorageHolder.__init__(self, checkpoint.config, **state["functions"])
         self._restore(checkpoint, silence)
         vars(self).update(state["attributes"])

@@ -30,6 +30,12 @@ def row_bytes(config: BufferConfig) -> int:
     return 2 * frames + others + 46  # Three floats, two flags and four integers.
 
 
+def may_be_shuffled(config: BufferConfig) -> bool:
+    """Whether the config suits unrelated transitions, of which each brings a first frame."""
+    is_plain = config.n_step == 1 and config.lookback == 0 and config.autoreset is None
+    return is_plain and config.on_gap == "close"
+
+
 @cache
 def machine_bytes() -> int:
     """The physical memory, or the container's share of it."""

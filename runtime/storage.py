@@ -29,8 +29,8 @@ class Storage(Protocol):
         """An empty storage, with a generator that the config seeds."""
 
     @staticmethod
-    def bytes_needed(config: BufferConfig) -> int:
-        """About how much memory it takes when full. This is asked before anything is allocated."""
+    def bytes_needed(config: BufferConfig, episodes: int) -> int:
+        """About how much memory it takes when full, with the first frames of so many episodes."""
 
     # What is kept
 

@@ -163,7 +163,8 @@ class SB3Buffer(Saving):
             self._stacks and self._stacks.form
         ):
             config = stacks.config if stacks else self._whole
-            self.buffer, self._stacks = Buffer(config, **self._goal_functions()), stacks
+            self.buffer = Buffer._for_episodes(0, config, **self._goal_functions())
+            self._stacks = stacks
 
     # Writing
 

@@ -78,7 +78,7 @@ class Saving(WithoutArrays):
         )
         self._whole = config.replace(obs=self._whole.obs, stack=None)
         if rebuild or config != loaded.config:
-            self.buffer = Buffer(config, **self._goal_functions())
+            self.buffer = Buffer._for_episodes(0, config, **self._goal_functions())
             self.buffer.update(loaded)
             self.truncate_last_trajectory()
         else:

@@ -25,8 +25,8 @@ class Priorities:
     def update(self, values: dict[int, float]) -> None:
         """Give kept steps the priorities that follow from these values."""
         priorities = {id: abs(value) + self.config.epsilon for id, value in values.items()}
-        self.largest = max([self.largest, *priorities.values()])
-        self.masses.update({id: each**self.config.alpha for id, each in priorities.items()})
+        masses = {id: priority**self.config.alpha for id, priority in priorities.items()}
+        self.largest, self.masses = max([self.largest, *priorities.values()]), self.masses | masses
 
     def masses_of(self, step_ids: Sequence[int]) -> Array:
         """The masses of these steps."""

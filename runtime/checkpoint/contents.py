@@ -25,5 +25,5 @@ def restore(storage: Storage, checkpoint: Checkpoint, report: OnProgress) -> Non
     header = checkpoint.header
     storage.resume_sampler(SamplerState(header.generator, header.largest_priority))
     spans = counted(checkpoint.spans(), checkpoint.steps, report)
-    storage.restore(checkpoint.states, spans, int(checkpoint.envs["episodes_kept"].sum()))
+    storage.restore(checkpoint.states, spans, checkpoint.episodes)
     storage.close(checkpoint.closed_envs())

@@ -46,6 +46,7 @@ class Checkpoint:
             for column in ENV_COLUMNS
         }
         self.steps: int = sum(self.envs["steps_kept"].tolist())
+        self.episodes: int = sum(self.envs["episodes_kept"].tolist())
         self._check_envs()
         self.states = self._read_states()
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from replayspec import Buffer, ReferenceBuffer
-from replayspec.fast import store
+from replayspec.fast import pool
 from replayspec.spec.errors import ConfigError
 from tests.runtime.support import config, plain, walk
 
@@ -75,7 +75,7 @@ def test_shuffled_transitions_take_the_memory_that_was_counted():
 def test_short_episodes_are_refused_before_they_exhaust_the_memory(monkeypatch):
     layout = config(capacity=500, obs=FRAME)
     limit = 1.2 * Buffer._bytes_needed(layout)
-    monkeypatch.setattr(store, "machine_bytes", lambda: limit)
+    monkeypatch.setattr(pool, "machine_bytes", lambda: limit)
     buffer = Buffer(layout)
     with pytest.raises(ConfigError, match="episodes are so short"):
         [walk(buffer, obs, obs + 1, terminated=True) for obs in range(0, 1000, 2)]

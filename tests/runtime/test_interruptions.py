@@ -53,7 +53,7 @@ WRITES = {
     "add": lambda buffer, _: buffer.add(**step(buffer, 12, terminated=True)),
     "clear": lambda buffer, _: buffer.clear(),
     "end_episodes": lambda buffer, _: buffer.end_episodes(),
-    "update_priorities": lambda buffer, _: buffer.update_priorities([7, 8], [0.5, 0.25]),
+    "update_priorities": lambda buffer, _: buffer.update_priorities([7, 8], [5, 0.25]),
     "extend": lambda buffer, _: buffer.extend(episode_of(20, 25)),
     "update": lambda buffer, sources: buffer.update(sources[0]),
     "update from another layout": lambda buffer, sources: buffer.update(sources[1]),

@@ -1,10 +1,12 @@
 """What would overflow a number or the machine's memory is refused."""
 
+import pickle
+
 import numpy as np
 import pytest
 
 from replayspec.runtime import memory
-from replayspec.spec.errors import InputError
+from replayspec.spec.errors import ConfigError, InputError
 from tests.runtime.support import GOAL_OBS, config, episode_of, refused, step, walk
 
 LARGEST = float(np.finfo(np.float32).max)
@@ -58,3 +60,13 @@ def test_results_that_exceed_the_memory_are_refused(cls, monkeypatch):
             buffer.sample_episodes(n)
     with refused(buffer, InputError, "step_ids asks for 1,000 rows"):
         buffer.get([1] * 1000)
+
+
+def test_shuffled_transitions_count_twice_unless_a_checkpoint_knows_better(cls, monkeypatch):
+    settings = config(capacity=100, obs={"shape": [10_000], "dtype": "uint8"}, on_gap="close")
+    stored = pickle.dumps(walk(cls(settings), 0, 100))
+    monkeypatch.setattr(memory, "machine_bytes", lambda: 1_500_000)
+    with pytest.raises(ConfigError, match="100 steps need 2,"):
+        cls(settings)
+    assert len(pickle.loads(stored)) == 100
+    assert len(cls(settings.replace(autoreset="none"))) == 0
