@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeAlias
 import pydantic
 from pydantic import field_serializer, field_validator, model_validator
 
+from replayspec.conformance.report.audit import AuditSummary
 from replayspec.spec.errors import AdapterError
 from replayspec.spec.model import Model
 from replayspec.spec.rules.registry import RULES, find_rule
@@ -109,6 +110,8 @@ class Cause(Model):
     """Where to look, if the evidence says."""
     counterexample: Counterexample
     """The plainest case that shows it."""
+    rows: int | None = None
+    """In an audit, how many of the judged rows show it."""
     at_realistic_size: bool | None = None
     """Whether it was also seen in a buffer of about 1,000 steps, or `None` if that was not tried.
     Not seeing it there excuses no wrong row."""
@@ -153,7 +156,7 @@ class Result(Model):
 
 
 class Report(Model):
-    """What `check` found."""
+    """What `check` or an audit found."""
 
     target: str
     """The name under which the backend can be loaded again."""
@@ -175,6 +178,8 @@ class Report(Model):
     """A `Profile(...)` to paste that declares differences which were seen. It has been tried."""
     results: tuple[Result, ...]
     """One for each selected rule, and for the rule of any other crash, in the spec's order."""
+    audit: AuditSummary | None = None
+    """For an audit: what was judged, and how the columns were read."""
 
     @model_validator(mode="after")
     def _list_causes(self) -> Self:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from replayspec.conformance.api import check as check
     from replayspec.conformance.api import replay as replay
+    from replayspec.conformance.audit.api import Audit as Audit
     from replayspec.conformance.pytest_entry import conformance_tests as conformance_tests
     from replayspec.conformance.report.record import Report as Report
     from replayspec.fast.buffer import Buffer as Buffer
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that training never imports the suite, nor the suite numba.
 _HOMES = {
+    "Audit": "conformance.audit.api",
     "Batch": "spec.batch",
     "Buffer": "fast.buffer",
     "BufferConfig": "spec.config",

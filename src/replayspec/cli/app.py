@@ -6,6 +6,7 @@ import traceback
 
 import typer
 
+from replayspec.cli.audit import SETTINGS, audit
 from replayspec.cli.bench import bench
 from replayspec.cli.check import check
 from replayspec.cli.compare import compare
@@ -26,6 +27,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command(context_settings=SETTINGS)(audit)
 app.command()(check)
 app.command()(compare)
 app.command()(init)

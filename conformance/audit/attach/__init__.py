@@ -1,0 +1,1 @@
+"""Attaching an audit to a script that knows nothing of it."""

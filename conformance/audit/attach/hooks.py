@@ -1,0 +1,149 @@
+"""What runs in place of an env's or a buffer's methods while the command audits a script.
+
+A hook refers to the audit only through this module's functions. So a class that is pickled by
+value takes nothing of the audit along, and in any other process the hook only passes the call on.
+"""
+
+import functools
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from replayspec.conformance.audit.flatten import fields
+from replayspec.conformance.audit.record.calls import Recorder
+from replayspec.conformance.audit.session import Sampler, Session
+
+Function: TypeAlias = Callable[..., Any]
+_MOST_BUFFERS = 16
+"""Further objects of one class are judged together."""
+
+
+class _Thread(threading.local):
+    in_env = in_sampler = False
+    inner: Any = None
+    """What the outermost wrapper that tells a time limit from a termination returned."""
+
+
+class Live:
+    """The audit of this process."""
+
+    def __init__(self, session: Session, after_env_call: Callable[[], None]) -> None:
+        self.session, self.after_env_call = session, after_env_call
+        self.recorders: dict[int, Recorder] = {}
+        self.buffers: dict[str, list[int]] = {}
+
+
+_live: Live | None = None
+_thread = _Thread()
+
+
+def go_live(live: Live | None) -> None:
+    """Start or stop auditing this process."""
+    global _live
+    _live = live
+
+
+os.register_at_fork(after_in_child=lambda: go_live(None))
+
+
+def is_hooked(function: Any) -> bool:
+    """Whether this is one of our hooks."""
+    return getattr(function, "_replayspec_hook", None) is True
+
+
+def env_hook(method: Function, name: str) -> Function:
+    """A stand-in for an env's `step` or `reset`."""
+
+    def hook(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return _call_env(method, name, self, args, kwargs)
+
+    return _disguised(hook, method)
+
+
+def sampler_hook(function: Function, name: str | None, is_certain: bool) -> Function:
+    """A stand-in for what may return batches. A method has no `name`: its class gives one."""
+
+    def hook(*args: Any, **kwargs: Any) -> Any:
+        return _call_sampler(function, name, is_certain, args, kwargs)
+
+    return _disguised(hook, function)
+
+
+def _disguised(hook: Function, original: Function) -> Function:
+    functools.update_wrapper(hook, original)
+    vars(hook)["_replayspec_hook"] = True
+    return hook
+
+
+def _call_env(method: Function, name: str, env: Any, args: Any, kwargs: Any) -> Any:
+    """Only the outermost call is recorded: its results are what the loop gets."""
+    live, thread = _live, _thread
+    if live is None or thread.in_env:
+        result = method(env, *args, **kwargs)
+        if type(result) is tuple and len(result) == 5:
+            thread.inner = result
+        return result
+    if (recorder := live.recorders.get(id(env))) is None:
+        recorder = live.recorders[id(env)] = Recorder(live.session, env)
+        weakref.finalize(env, live.recorders.pop, id(env), None)
+    thread.in_env, thread.inner = True, None
+    try:
+        run = functools.partial(method, env, *args, **kwargs)
+        result = recorder.call(env, name, run, args, kwargs, _with_both_flags)
+    finally:
+        thread.in_env = False
+    live.after_env_call()
+    return result
+
+
+def _with_both_flags(result: Any) -> Any:
+    """A wrapper that gives a single env the old interface hides why an episode ended."""
+    inner = _thread.inner
+    if len(result) == 4 and inner and isinstance(result[3], dict) and inner[3] is True:
+        return *result[:2], bool(inner[2]), bool(result[2]), result[3]
+    return result
+
+
+def _call_sampler(
+    function: Function, name: str | None, is_certain: bool, args: Any, kwargs: Any
+) -> Any:
+    live, thread = _live, _thread
+    if live is None or thread.in_sampler or thread.in_env:
+        return function(*args, **kwargs)
+    sampler = _sampler(live, function, name, is_certain, args)
+    # What a batch is made from is not judged as well. A method that gives none hides nothing.
+    thread.in_sampler = sampler.quota.rows > 0 and sampler.counts
+    try:
+        result = function(*args, **kwargs)
+    finally:
+        thread.in_sampler = False
+    with suppress(Exception):  # An odd result is no reason to stop the training.
+        if isinstance(result, tuple | list | dict) or fields(result):
+            live.session.offer(sampler, result, functools.partial(_length, args))
+    return result
+
+
+def _sampler(
+    live: Live, function: Function, name: str | None, is_certain: bool, args: Any
+) -> Sampler:
+    number = 0
+    if name is None:
+        name = f"{type(args[0]).__name__}.{function.__name__}"
+        known = live.buffers.setdefault(name, [])
+        if id(args[0]) not in known and len(known) < _MOST_BUFFERS:
+            known.append(id(args[0]))
+        number = known.index(id(args[0])) if id(args[0]) in known else _MOST_BUFFERS
+    if (name, number) not in live.session.samplers:
+        shown = f"{name} ({number + 1})" if number else name
+        live.session.samplers[name, number] = Sampler(shown, is_certain)
+    return live.session.samplers[name, number]
+
+
+def _length(args: Any) -> int:
+    """How many rows a buffer, or the population of `random.sample`, says that it holds."""
+    with suppress(Exception):
+        return len(args[0])
+    return 0

@@ -1,0 +1,1 @@
+"""Judging rows against the record."""

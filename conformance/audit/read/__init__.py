@@ -1,0 +1,1 @@
+"""Working out from their contents what the columns of a batch are."""

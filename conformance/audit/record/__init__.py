@@ -1,0 +1,1 @@
+"""Recording what envs do, as fingerprints."""

@@ -1,0 +1,39 @@
+"""Finding the recorded frames that have a key."""
+
+import numpy as np
+
+from replayspec.conformance.audit.flatten import Array
+
+
+class Index:
+    """The nodes of a tape, sorted by one of their keys."""
+
+    def __init__(self) -> None:
+        self.keys = np.empty(0, np.uint64)
+        self.nodes = np.empty(0, np.int32)
+        self.written = 0
+        """How many nodes the tape had written when this was last brought up to date."""
+
+    def update(self, keys: Array, nodes: Array) -> None:
+        """Take in newly written nodes, in place of whatever they overwrote. `keys` is by node."""
+        is_new = np.zeros(len(keys), bool)
+        is_new[nodes] = True
+        stays = ~is_new[self.nodes]
+        old_keys, old_nodes = self.keys[stays], self.nodes[stays]
+        nodes = nodes[np.argsort(keys[nodes])]
+        places = np.searchsorted(old_keys, keys[nodes], "right")
+        self.keys = np.insert(old_keys, places, keys[nodes])
+        self.nodes = np.insert(old_nodes, places, nodes)
+
+    def count(self, keys: Array) -> Array:
+        """How many nodes have each key."""
+        return np.searchsorted(self.keys, keys, "right") - np.searchsorted(self.keys, keys)
+
+    def find(self, keys: Array, most: int) -> tuple[Array, Array]:
+        """Each key's position, beside each of its nodes. Of more than `most`, an even spread."""
+        counts = self.count(keys)
+        taken = np.minimum(counts, most)
+        rows = np.repeat(np.arange(len(keys)), taken)
+        ranks = np.arange(len(rows)) - (np.cumsum(taken) - taken)[rows]
+        starts = np.searchsorted(self.keys, keys)
+        return rows, self.nodes[starts[rows] + ranks * counts[rows] // taken[rows]]
