@@ -52,7 +52,7 @@ class Audit:
         """Judge a batch: any tuple, dict or object of arrays or tensors, or else keywords."""
         if (batch is None) == (not columns):
             raise InputError("check takes a batch, or its columns as keywords.")
-        if batch is not None and fields(batch) is None:
+        if batch is not None and fields(batch) is None and getattr(batch, "ndim", 0) != 2:
             raise InputError(f"A batch has several columns, and a {type(batch).__name__} has one.")
         self._session.offer(self._sampler, columns or batch)
 

@@ -33,6 +33,11 @@ FALSE_TERMINATION = Fault(
     "Store the flag that the row's own step returned, not that of an earlier step or another env.",
     (LOST_TERMINATION, TIME_LIMIT),
 )
+WRONG_FLAG = Fault(
+    ("STORE-flags", "COLLECT-flags"),
+    "`truncated` is stored in place of `terminated`",
+    "`step` returns `obs, reward, terminated, truncated, info`, in that order.",
+)
 DISCOUNT = Fault(
     ("NSTEP-discount",),
     "The discount does not fit the length of the window",

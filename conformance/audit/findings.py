@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from replayspec.conformance.audit.faults import Fault
+from replayspec.conformance.audit.faults import ACTION, FINAL_OBS, OF_FRAMES, Fault
+
+_BLURRING = *OF_FRAMES, FINAL_OBS, ACTION
 
 
 class Witness(NamedTuple):
@@ -23,6 +25,8 @@ class Findings:
 
     rows: Counter[Fault] = field(default_factory=Counter)
     witnesses: dict[Fault, Witness] = field(default_factory=dict)
+    is_blurred: bool = False
+    """Whether frames repeat, so that a few false rows look by accident like another fault."""
 
     def add(self, fault: Fault, rows: int, witness: Witness) -> None:
         """Count rows. The first witness of a fault stays."""
@@ -31,6 +35,7 @@ class Findings:
 
     def update(self, other: "Findings") -> None:
         """Take in further findings."""
+        self.is_blurred |= other.is_blurred
         for fault, rows in other.rows.items():
             self.add(fault, rows, other.witnesses[fault])
 
@@ -39,6 +44,8 @@ class Findings:
         left = [f for f, rows in self.rows.most_common() if rows >= f.least_share * judged]
 
         def explains(fault: Fault, other: Fault) -> bool:
+            if self.is_blurred and fault in _BLURRING and self.rows[other] < self.rows[fault] / 5:
+                return True
             return other in fault.explains and self.rows[other] <= 3 * self.rows[fault]
 
         roots = [fault for fault in left if not any(explains(other, fault) for other in left)]

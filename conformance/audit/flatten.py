@@ -74,6 +74,8 @@ def gather(rows: Sequence[Any] | Array, path: str = "", depth: int = 0) -> Colum
     if parts is None or is_vector:
         return _numeric(path, _stacked(rows, first))
     split = [fields(row) or {} for row in rows]
+    if _length(split[0]) > 1 and len({_length(row) for row in split} - {0}) > 1:
+        return _padded([_by_step(flatten(row, path, depth + 1)) for row in rows])
     return _merged(
         gather([row.get(name) for row in split], _joined(path, name), depth + 1) for name in parts
     )
@@ -93,6 +95,25 @@ def _stacked(rows: Sequence[Any] | Array, first: Any) -> Array:
         if all(array.size == missing.size for array in arrays):
             return np.array([array.reshape(shape) for array in arrays])
         return np.empty(0, object)
+
+
+def _length(parts: dict[str, Any]) -> int:
+    """How many steps a record has if it is a whole episode in columns, and otherwise 0."""
+    shapes = [getattr(part, "shape", ()) for part in parts.values()]
+    lengths = [shape[0] for shape in shapes if len(shape)]
+    return min(lengths) if len(lengths) >= 3 and max(lengths) - min(lengths) <= 1 else 0
+
+
+def _by_step(episode: Columns) -> Columns:
+    """An episode's columns, of which one with the final frame becomes two."""
+    length = min(len(column) for column in episode.values() if column.ndim)
+    columns = {}
+    for name, column in episode.items():
+        if column.shape[:1] == (length + 1,):
+            columns |= {f"{name}[:-1]": column[:-1], f"{name}[1:]": column[1:]}
+        elif column.ndim:
+            columns[name] = column
+    return columns
 
 
 def _padded(sequences: list[Columns]) -> Columns:
@@ -130,6 +151,8 @@ def _holds_rows(value: Any) -> bool:
         return False
     if _is_sequence(value[0]) and _is_episode(value[0]):
         return all(_is_sequence(row) and _is_episode(row) for row in value)
+    if isinstance(value, list) and len(value) > 1 and _length(first):
+        return all((fields(row) or {}).keys() == first.keys() for row in value)
     # A transition has a number of its own, such as its reward, beside fields of other kinds.
     has_number = any(isinstance(part, _SCALARS) for part in first.values())
     return has_number and len({type(part) for part in first.values()}) > 1

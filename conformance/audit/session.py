@@ -24,7 +24,7 @@ from replayspec.conformance.report.record import Cause, Report
 
 MEMORY, TIME_SHARE = 128 << 20, 0.01
 _MOST_TAPES, _MOST_SOURCES, _MOST_TROUBLES = 8, 64, 5
-_LARGEST_BATCH = 16_384
+_FEWEST_ROWS, _LARGEST_BATCH = 300, 16_384
 
 
 @dataclass
@@ -36,12 +36,20 @@ class Sampler:
     """If not, it is only reported once its rows are recognised."""
     quota: Quota = field(default_factory=Quota)
     drawn: int = 0
+    gives_batches: bool = True
+    """Whether its last result was one."""
     sources: dict[Hashable, Source] = field(default_factory=dict)
 
     @property
     def counts(self) -> bool:
         """Whether it belongs in the report."""
         return self.is_certain or any(source.judged for source in self.sources.values())
+
+    @property
+    def hides_inner_calls(self) -> bool:
+        """What a batch is made from is not judged as well."""
+        has_failed = any(source.not_judged for source in self.sources.values()) and not self.counts
+        return self.gives_batches and not has_failed
 
 
 class Session:
@@ -74,19 +82,20 @@ class Session:
             self._tapes[key], self._coverages[tape] = tape, Coverage(tape)
         return self._tapes[key]
 
-    def offer(self, sampler: Sampler, batch: Any, held: Callable[[], int] | None = None) -> bool:
-        """Queue a batch if there is time for it. Say whether it is a batch, as far as is known."""
+    def offer(self, sampler: Sampler, batch: Any, held: Callable[[], int] | None = None) -> None:
+        """Queue a batch, if there is time for it. `held` gives the size of its buffer."""
         with self.lock:
             if not (sampler.quota.includes_next() or (sampler.counts and self._budget.has_time)):
                 sampler.drawn += sampler.quota.rows
-                return sampler.quota.rows > 0
+                return
             start = time.perf_counter()
             try:
                 self._take(sampler, batch, held)
             except Exception as error:
-                self.trouble(f"A batch of {sampler.name} could not be judged", error)
+                if sampler.counts:
+                    self.trouble(f"A batch of {sampler.name} could not be judged", error)
+            sampler.gives_batches = sampler.quota.rows > 0
             self._budget.spent += time.perf_counter() - start
-            return sampler.quota.rows > 0
 
     def trouble(self, what: str, error: Exception, leaves_gap: bool = False) -> None:
         """Note a failure of the audit's own. After a gap in the record, rows may be unrecorded."""
@@ -98,9 +107,11 @@ class Session:
     def report(self, target: str) -> Report:
         """Judge what is queued, and sum up."""
         with self.lock:
-            for source in [
-                s for sampler in self.samplers.values() for s in sampler.sources.values()
-            ]:
+            for sampler in self.samplers.values():
+                # A stray batch or two, as from a method's first call, is too little to read.
+                least = min(_FEWEST_ROWS, max(s.drawn for s in self.samplers.values()) // 100)
+                sampler.sources = {k: s for k, s in sampler.sources.items() if s.rows >= least}
+            for source in [s for each in self.samplers.values() for s in each.sources.values()]:
                 try:
                     self._judge(source)
                 except Exception as error:

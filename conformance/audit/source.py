@@ -14,6 +14,7 @@ from replayspec.conformance.audit.judges.diagnose import Suspect
 from replayspec.conformance.audit.judges.flags import GOES_ON, Flags, endings
 from replayspec.conformance.audit.judges.rows import UNRECOGNISED, Outcome, judge
 from replayspec.conformance.audit.read.frames import Frames, read_frames
+from replayspec.conformance.audit.read.packed import PACKED, unpacked
 from replayspec.conformance.audit.read.reading import Reading
 from replayspec.conformance.audit.read.table import rows_in, taken
 from replayspec.conformance.audit.record.tape import TERMINATED, Tape
@@ -30,7 +31,7 @@ class Source:
         self.name = name
         self.reading: Reading | None = None
         self.sequences = ""
-        self.judged = self.lacks_reward = self.lacks_action = 0
+        self.rows = self.judged = self.lacks_reward = self.lacks_action = 0
         self.not_judged: Counter[str] = Counter()
         self.notes: Counter[str] = Counter()
         self.flags = Flags()
@@ -44,6 +45,7 @@ class Source:
     def add(self, table: Columns, steps: int) -> bool:
         """Queue a batch, and say whether it is time to judge. `steps` have been recorded."""
         self._queue.append(table)
+        self.rows += rows_in(table)
         self._rows += rows_in(table)
         self._bytes += sum(column.nbytes for column in table.values())
         if self._rows >= _MOST_ROWS or self._bytes >= _MOST_BYTES:
@@ -62,6 +64,8 @@ class Source:
         if not queue:
             return
         table = {name: np.concatenate([each[name] for each in queue]) for name in queue[0]}
+        if PACKED in table:
+            table = unpacked(table[PACKED], coverages)
         self._rounds += 1
         # Reading costs more than judging, so it is repeated ever more rarely, and before a charge.
         is_fresh = self._rounds.bit_count() == 1

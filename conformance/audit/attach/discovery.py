@@ -36,7 +36,8 @@ def hook_envs() -> None:
 def hook_random() -> None:
     """The simplest buffer is a deque, of which the loop draws with `random.sample`."""
     for name in ("sample", "choices"):
-        setattr(random, name, sampler_hook(getattr(random, name), f"random.{name}", False))
+        for owner in (random, random.Random):
+            setattr(owner, name, sampler_hook(getattr(owner, name), f"random.{name}", False))
 
 
 def hook_buffers() -> None:

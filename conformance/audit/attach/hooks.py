@@ -8,15 +8,17 @@ import functools
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from types import GeneratorType
 from typing import Any, TypeAlias
 
-from replayspec.conformance.audit.flatten import fields
 from replayspec.conformance.audit.record.calls import Recorder
 from replayspec.conformance.audit.session import Sampler, Session
 
 Function: TypeAlias = Callable[..., Any]
+_MOST_PARTS = 4096
 _MOST_BUFFERS = 16
 """Further objects of one class are judged together."""
 
@@ -90,6 +92,7 @@ def _call_env(method: Function, name: str, env: Any, args: Any, kwargs: Any) -> 
         recorder = live.recorders[id(env)] = Recorder(live.session, env)
         weakref.finalize(env, live.recorders.pop, id(env), None)
     thread.in_env, thread.inner = True, None
+    thread.in_sampler = False  # What steps an env is a loop, whatever its name.
     try:
         run = functools.partial(method, env, *args, **kwargs)
         result = recorder.call(env, name, run, args, kwargs, _with_both_flags)
@@ -114,16 +117,30 @@ def _call_sampler(
     if live is None or thread.in_sampler or thread.in_env:
         return function(*args, **kwargs)
     sampler = _sampler(live, function, name, is_certain, args)
-    # What a batch is made from is not judged as well. A method that gives none hides nothing.
-    thread.in_sampler = sampler.quota.rows > 0 and sampler.counts
+    thread.in_sampler = sampler.hides_inner_calls
     try:
         result = function(*args, **kwargs)
     finally:
         thread.in_sampler = False
-    with suppress(Exception):  # An odd result is no reason to stop the training.
-        if isinstance(result, tuple | list | dict) or fields(result):
-            live.session.offer(sampler, result, functools.partial(_length, args))
+    offer = functools.partial(live.session.offer, sampler, held=functools.partial(_length, args))
+    if isinstance(result, zip | map | GeneratorType):
+        return _relayed(result, offer)
+    if result is None or isinstance(result, int | float):
+        sampler.gives_batches = False
+    else:
+        offer(result)
     return result
+
+
+def _relayed(items: Iterator[Any], offer: Callable[[Any], None]) -> Iterator[Any]:
+    """Pass on a lazy result. A generator function yields batches, and `zip` the parts of one."""
+    yields_batches = getattr(items, "__name__", "<genexpr>") != "<genexpr>"
+    parts: deque[Any] = deque(maxlen=_MOST_PARTS)
+    for item in items:
+        (offer if yields_batches else parts.append)(item)
+        yield item
+    if parts:
+        offer(tuple(parts))
 
 
 def _sampler(
@@ -144,6 +161,7 @@ def _sampler(
 
 def _length(args: Any) -> int:
     """How many rows a buffer, or the population of `random.sample`, says that it holds."""
-    with suppress(Exception):
-        return len(args[0])
+    for candidate in args[:2]:
+        with suppress(Exception):
+            return len(candidate)
     return 0

@@ -5,11 +5,12 @@ import os
 import runpy
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 from replayspec.conformance.audit.attach import discovery, hooks
 from replayspec.conformance.audit.session import Session
@@ -29,6 +30,7 @@ class Run:
 
     def execute(self, program: str, is_module: bool, arguments: Sequence[str]) -> bool:
         """Run it to its end, and say whether it did not fail."""
+        _spare_children_our_handlers()
         discovery.hook_envs()
         if self._discovers:
             discovery.hook_random()
@@ -36,6 +38,7 @@ class Run:
         failure = ""
         try:
             _run_as_main(program, is_module, arguments)
+            threading._shutdown()  # type: ignore[attr-defined]  # Python waits for threads too.
         except BaseException as error:
             if os.getpid() != self._session.pid:
                 raise
@@ -81,6 +84,18 @@ class Run:
                 discovery.hook_buffers()
         except Exception as error:
             self._session.trouble("The search for buffers failed", error)
+
+
+def _spare_children_our_handlers() -> None:
+    """The command turns a request to stop into a report. A forked child must simply stop."""
+    ours = {number: signal.getsignal(number) for number in signal.valid_signals()}
+
+    def restore() -> None:
+        for number, handler in ours.items():
+            if isinstance(handler, FunctionType) and signal.getsignal(number) is handler:
+                signal.signal(number, signal.SIG_DFL)
+
+    os.register_at_fork(after_in_child=restore)
 
 
 def _run_as_main(program: str, is_module: bool, arguments: Sequence[str]) -> None:

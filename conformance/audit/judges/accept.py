@@ -40,12 +40,14 @@ def agreement(
     frames = reading.frames
     # No target reads the frame after a termination. `None` in its place is judged as a flag.
     ends = pairs.next_fits | pairs.terminates | (has_none[pairs.row] & (pairs.steps > 0))
-    reward, is_own = _reward(reading, pairs, columns, goals)
+    fits = pairs.obs_fits & (ends | (not frames.next_obs))
+    action = _value(frames.tape, frames.tape.action, reading.action, pairs, columns)
+    reward, is_own = _reward(reading, pairs, columns, goals, fits & action)
     return Agreement(
-        pairs.obs_fits & (ends | (not frames.next_obs)),
+        fits,
         _stacks(frames, prints, pairs),
         goals.sides_agree & goals.is_reached,
-        _value(frames.tape, frames.tape.action, reading.action, pairs, columns),
+        action,
         reward | is_own,
         _discount(reading, pairs, columns),
     ), is_own
@@ -80,7 +82,10 @@ def _value(tape: Tape, truth: Array, value: Value | None, pairs: Pairs, columns:
     return value.change.agrees(truth[nodes], columns[value.column][pairs.row]) | has_none
 
 
-def _reward(reading: Reading, pairs: Pairs, columns: Columns, goals: Goals) -> tuple[Array, Array]:
+def _reward(
+    reading: Reading, pairs: Pairs, columns: Columns, goals: Goals, fits: Array
+) -> tuple[Array, Array]:
+    """Which rewards agree, and which are the script's own. `fits` is about the rest of the row."""
     tape, reward, never = reading.frames.tape, reading.returns.reward, np.zeros(len(pairs), bool)
     if reward is None or reward.change is None or reward.arrives:
         return _value(tape, tape.reward[:, None], reward, pairs, columns), never
@@ -88,7 +93,7 @@ def _reward(reading: Reading, pairs: Pairs, columns: Columns, goals: Goals) -> t
     agrees = close(summed(goals.paid, pairs.steps, reward.change, gamma), drawn)
     agrees |= pairs.steps == 0
     is_unknown = np.isnan(goals.paid).any(1)
-    doubted = ~pairs.spread(agrees) & goals.is_original
+    doubted = fits & ~pairs.spread(fits & agrees) & goals.is_original
     if reward.flaw or not doubted.any():
         return agrees, is_unknown
     at_end = (tape.marks[pairs.path[:, 1:]] & (ENDED | LIFE_LOST) > 0).any(1) | (
@@ -96,7 +101,7 @@ def _reward(reading: Reading, pairs: Pairs, columns: Columns, goals: Goals) -> t
     )
     if reading.frames.n_step > 1:  # A bonus or a penalty at the end is common.
         is_own = at_end & ~close(_summed_past_the_end(reading, pairs), drawn)
-    elif pairs.spread(at_end)[doubted].all() and len(np.unique(drawn[doubted])) <= 2:
+    elif pairs.spread(fits & at_end)[doubted].all() and len(np.unique(drawn[doubted])) <= 2:
         is_own = at_end
     else:
         is_own = ~was_recorded(tape, "reward", drawn)

@@ -66,7 +66,9 @@ class Coverage:
         for flag, tally in self._tails.items():
             near = ending & flag > 0
             tally.add(np.maximum(left[near] - 1, 0), weights[near], pairs.node[near])
-        early = tape.t[pairs.node] < 3
+        early = (tape.t[pairs.node] < 3) & (
+            tape.before[pairs.node] > 0
+        )  # No end led to the very first.
         is_plain = not is_sequence and len(frames.obs[0].frames) == 1  # Others may wait to fill.
         self._heads.add(tape.t[pairs.node[early]], weights[early] * is_plain, pairs.node[early])
 

@@ -64,6 +64,11 @@ class Suspect:
                 return None
             if not self.evidence.goals.is_original[self.pair]:
                 return faults.GOAL_REWARD
+            is_short = (
+                self.steps < self.frames.n_step and not self.evidence.pairs.next_fits[self.pair]
+            )
+            if is_short and len(self._beyond_the_end()[1]):
+                return faults.CROSSING
             kinds = {"cut": faults.CUT_REWARD, "summed": faults.SUMMED_REWARD}
             return kinds.get(
                 reward.flaw, faults.RETURN if self.frames.n_step > 1 else faults.REWARD
@@ -91,12 +96,8 @@ class Suspect:
             is_known = all(self._is_known(view, keys[self.row, -1]) for view, keys in parts)
             return faults.STALE_OBS if is_known else None
         view, key = self.frames.next_obs[0], self.prints.next_obs[0][self.row, -1]
-        # Where the frame lies in this env's stream, if beyond the episode's end.
-        beyond, node = [], self.end
-        while len(beyond) <= self.frames.n_step + 1 and (node := tape.after[node]):
-            beyond.append(node)
-        is_last = bool((beyond and tape.marks[beyond[0]] & START) or tape.marks[self.end] & ENDED)
-        gaps = np.flatnonzero(tape.keys[view.leaf][beyond] == key) if is_last else np.empty(0)
+        beyond, gaps = self._beyond_the_end()
+        is_last = bool(beyond or tape.marks[self.end] & ENDED)
         is_alias = key == self.prints.obs[0][self.row, -1]
         if not self.steps:
             if len(gaps) and (gaps[-1] == 0 or tape.marks[beyond[0]] & BY_STEP):
@@ -117,6 +118,16 @@ class Suspect:
         if self._is_later_step(view, key):
             return faults.STALE_OBS
         return faults.WINDOW_END if self.frames.n_step > 1 else faults.NEXT_OBS
+
+    def _beyond_the_end(self) -> tuple[list[int], Array]:
+        """The env's frames after a window that ends its episode, and where `next_obs` is."""
+        tape, beyond, node = self.tape, list[int](), self.end
+        if not self.frames.next_obs or not tape.marks[tape.after[node]] & START:
+            return beyond, np.empty(0)
+        while len(beyond) <= self.frames.n_step and (node := tape.after[node]):
+            beyond.append(node)
+        keys = tape.keys[self.frames.next_obs[0].leaf][beyond]
+        return beyond, np.flatnonzero(keys == self.prints.next_obs[0][self.row, -1])
 
     def _is_later_step(self, view: View, key: np.uint64) -> bool:
         """Whether `next_obs` comes later in the episode of an `obs` that was left at its start."""

@@ -54,7 +54,7 @@ class _Column:
     @property
     def raised(self) -> int:
         """Which of 0 and non-zero says that the episode ends."""
-        usual = self.counts[GOES_ON] if self.counts[GOES_ON].any() else self.counts.sum(0)
+        usual = self.counts[GOES_ON:].sum(0)
         return int(usual[0] >= usual[1] and not self.is_discount)
 
     @property
@@ -71,8 +71,7 @@ class _Column:
 
     @property
     def meaning(self) -> str:
-        meanings = {TERMINATED: "terminated", ENDED: "done", TRUNCATED: "truncated"}
-        word = meanings[min(meanings, key=self.misses)]
+        word = "done" if self.misses(ENDED) < self.misses(TERMINATED) else "terminated"
         if self.is_discount:
             return "discount"
         return word if self.raised else f"1 - {word}"
@@ -127,17 +126,22 @@ class Flags:
         findings, (column, is_right) = Findings(), self._verdict()
         if column is None or is_right:
             return findings
+        is_other = not column.misses(TRUNCATED) and column.is_ever_raised and column.misses(ENDED)
         for (ends, value), witness in sorted(column.rows.items()):
             rows, reward = int(column.counts[ends, value]), witness.drawn_target
             if value == column.raised and not ends & TERMINATED:
                 fault = faults.TIME_LIMIT if ends & TRUNCATED else faults.FALSE_TERMINATION
                 allowed = "truncated, and not terminated" if ends & TRUNCATED else "not terminated"
-                findings.add(fault, rows, witness._replace(allowed=allowed))
+                findings.add(
+                    faults.WRONG_FLAG if is_other else fault,
+                    rows,
+                    witness._replace(allowed=allowed),
+                )
             elif value != column.raised and ends == TERMINATED:
                 told = Witness(
                     witness.row, "terminated", witness.actual, reward, witness.true_target
                 )
-                findings.add(faults.LOST_TERMINATION, rows, told)
+                findings.add(faults.WRONG_FLAG if is_other else faults.LOST_TERMINATION, rows, told)
         return findings
 
     def _verdict(self) -> tuple[_Column | None, bool]:

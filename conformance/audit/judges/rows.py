@@ -69,6 +69,7 @@ def judge(frames: Frames, table: Columns, is_foreign: bool, is_sequence: bool) -
     outcome = Outcome(evidence, counts, agrees.whole, has_none, sequences.description, is_foreign)
     if not (is_foreign and candidates.mean() > 1.5):
         outcome.findings.update(sequences.findings)
+    outcome.findings.is_blurred = bool(candidates.mean() > 1.5)
     _settle(outcome, candidates)
     _note(outcome, has_own_reward)
     return outcome
@@ -133,13 +134,13 @@ def _likeliest(evidence: Evidence, among: Array) -> Array:
     """For each of these pairs' rows, the pair that comes closest to explaining it."""
     frames, pairs, agrees = evidence.reading.frames, evidence.pairs, evidence.agreement
     tape, chosen = frames.tape, np.flatnonzero(among)
-    node, has_crossed = pairs.end[chosen], np.zeros(len(chosen), bool)
-    lies_beyond = has_crossed.copy()
+    node, lies_beyond = pairs.end[chosen], np.zeros(len(chosen), bool)
+    is_last = tape.marks[tape.after[node]] & START > 0
     for _ in range(frames.n_step + 1 if frames.next_obs else 0):
         node = tape.after[node]
-        has_crossed |= tape.marks[node] & START > 0
+
         keys = evidence.prints.next_obs[0][pairs.row[chosen], -1]
-        lies_beyond |= has_crossed & (tape.keys[frames.next_obs[0].leaf][node] == keys)
+        lies_beyond |= is_last & (tape.keys[frames.next_obs[0].leaf][node] == keys)
     score = (
         16 * pairs.obs_fits + 3 * agrees.action + 2 * agrees.stacks + agrees.reward + agrees.goal
     )
@@ -172,7 +173,7 @@ def _note(outcome: Outcome, has_own_reward: Array) -> None:
     def note(text: str, which: Array) -> None:
         outcome.notes[text] += int(counts[np.unique(pairs.row[which])].sum())
 
-    note("have a reward of the script's own, which is not judged", only(has_own_reward))
+    note("have a reward that the script computed, which is not judged", only(has_own_reward))
     note("are relabelled with a hindsight goal", only(~evidence.goals.is_original))
     if not frames.next_obs:
         return

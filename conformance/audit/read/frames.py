@@ -59,7 +59,7 @@ def read_frames(tape: Tape, table: Columns) -> Frames | None:
     if not leading:
         return None
     best = max(leading, key=lambda match: (match.variety, match.view.leaf.size))
-    least = best.variety * 0.3 * (best.view.leaf.size == 1)  # Flags look like discrete frames.
+    least = best.variety * 0.5 * (best.view.leaf.size == 1)  # Flags look like discrete frames.
     rivals = [m for m in leading if m.view.leaf.path == best.view.leaf.path and m.variety >= least]
     rivals = sorted(rivals, key=lambda m: (-len(m.view.frames), -m.variety))[: 4 * _RIVALS]
     rivals.sort(key=lambda match: list(table).index(match.view.column))
@@ -108,7 +108,7 @@ def _matches(tape: Tape, leaf: Leaf, table: Columns) -> Iterator[Match]:
             is_flat = column.ndim == 2
             if older.size and (older.mean() < 0.5 or (is_flat and tape.goals)):
                 continue  # What lies beside the frame is a goal or the like, and no earlier frame.
-            if rows.mean() >= (0.9 if leaf.size == 1 else 0.02) and keys[rows].any():
+            if rows.mean() >= (0.3 if leaf.size == 1 else 0.02) and keys[rows].any():
                 yield Match(view, keys, len(np.unique(keys[rows, -1])))
 
 
@@ -168,7 +168,10 @@ def _scored(tape: Tape, table: Columns, obs: Match, partners: list[Match]) -> It
         has_frame = later[rows[starts]] != BLANK
         found = per_row(hits)[has_frame] > 0 if has_frame.any() else per_row(hits) > 0
         named = suggests(partner.view.column, "next") - suggests(obs.view.column, "next")
-        score = prior + scores[n_step - 1] + 0.01 * named - 0.001 * n_step
+        # A column with few values is easy to predict, whatever it is.
+        _, kinds, counts = np.unique(later, return_inverse=True, return_counts=True)
+        ease = np.log(0.01 + counts[kinds] / len(later)).mean()
+        score = prior + scores[n_step - 1] - ease + 0.01 * named - 0.001 * n_step
         within = np.logical_or.accumulate(found, axis=1).mean(0)
         if is_stuck and found[:, n_step - 1].mean() < 0.7:
             n_step = 1
@@ -185,6 +188,8 @@ def _prior(tape: Tape, obs: Match, rows: Array, nodes: Array) -> float:
         return lead - 0.02 * (view.offset is not None) - 0.02 * view.leaf.is_newest_frame
     in_order = tape.keys[view.leaf][tape.behind(nodes, 1)[:, 1]] == obs.keys[rows, -2]
     share = len(np.unique(rows[in_order])) / len(np.unique(rows))
+    if share < 0.5 and view.leaf.size == 1:
+        return -10  # Neighbouring numbers are easily taken for earlier frames.
     return lead + 0.05 + 0.2 * share - 0.3 * (view.leaf.is_newest_frame and share < 0.5)
 
 

@@ -7,11 +7,11 @@ _WORDS = {
     "reward": r"(\b|_)(rew|rews|rewards?)(_b\w*)?$",
     "next": r"next|obs2|_tp1|new_|\[1:\]",
     "termination": r"termin|done|dead|\bdw\b",
-    "continuation": r"mask|not_?done|not_?term|non_?term|non_?final|cont|alive|bootstrap",
+    "continuation": r"mask|no[tn]_?(done|term|final)|\bconts?\b|continu|alive|bootstrap",
     "boundary": r"trunc|time_?(out|limit)|first|last|reset|start|(\b|_)ends?\b",
     "discount": r"discount|gamma",
     "padding": r"mask|valid|filled|pad",
-    "bookkeeping": r"weight|prio|prob|ind(ex|ices)|idx|(\b|_)(ids?|env|t)$|^<",
+    "bookkeeping": r"weight|prio|prob|ind(ex|ices)|idx|(\b|_)(ids?|env)$|\bt$|^<",
 }
 
 

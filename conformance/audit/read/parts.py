@@ -6,7 +6,7 @@ import numpy as np
 
 from replayspec.conformance.audit.flatten import Array, Columns
 from replayspec.conformance.audit.read.views import View, views_of
-from replayspec.conformance.audit.record.fingerprints import combined
+from replayspec.conformance.audit.record.fingerprints import combined, fingerprint
 from replayspec.conformance.audit.record.tape import ACHIEVED, DESIRED, REACHED, Tape
 
 _CANDIDATES = 256
@@ -76,8 +76,8 @@ def goal_views(sample: Sample, table: Columns, used: list[View]) -> tuple[View, 
 def _fit(sample: Sample, nodes: Array, match: Match, first: View) -> float:
     view = match.view
     share = sample.share(sample.tape.keys[view.leaf][nodes] == match.keys[sample.rows, -1])
-    is_sibling = view.column == first.column.replace(first.leaf.path, view.leaf.path)
-    if is_sibling and view.column != first.column:
+    stem = first.column.removesuffix(first.leaf.path)
+    if view.column == stem + view.leaf.path and (stem or not view.column.isdigit()):
         return share + 0.9 + 0.01 * len(view.frames)
     if view.leaf.size == 1 and view.column != first.column and (share < 1 or match.variety < 3):
         return 0  # It may as well be a flag.
@@ -91,7 +91,12 @@ def _as_goal(sample: Sample, view: View, table: Columns) -> float:
     keys, nodes = every[sample.rows], sample.nodes[0]
     achieved, desired = tape.goals[ACHIEVED], tape.goals[DESIRED]
     is_copy = max(sample.share(tape.keys[achieved][side] == keys) for side in sample.nodes) > 0.99
-    if is_copy or (view.leaf.size == 1 and len(np.unique(every)) < 3):
+    actions = fingerprint(tape.action[tape.after[nodes]])
+    if (
+        is_copy
+        or sample.share(actions == keys) > 0.9
+        or (view.leaf.size == 1 and len(np.unique(every)) < 3)
+    ):
         return 0
     known = tape.index(achieved).count(keys) + tape.index(desired).count(keys) > 0
     reached = tape.index(REACHED).count(combined(keys, tape.episode[nodes])) > 0

@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from replayspec.conformance.audit.flatten import PRESENT, Array, Columns
+from replayspec.conformance.audit.read.packed import PACKED, may_be_packed
 
 ALONG = "<next along axis 1>", "<next along axis 0>"
 """Columns that say how many rows further on a sequence continues, or 0 where it ends."""
@@ -17,6 +18,9 @@ _BESIDE_THE_POINT = re.compile(r"(^|\.)(infos?|policy)\.(?!.*(trunc|time))", re.
 def as_table(columns: Columns, frame_sizes: set[int]) -> Columns:
     """The columns that have one entry for each row. If these are too few for a batch, none."""
     columns = {n: c for n, c in columns.items() if c.ndim and not _BESIDE_THE_POINT.search(n)}
+    wide = [column for column in columns.values() if width(column) > 1]
+    if len(wide) == 1 and len(columns) <= _FEWEST_COLUMNS and may_be_packed(wide[0], frame_sizes):
+        return {PACKED: wide[0]}  # Beside it there may be indices and weights.
     if len(columns) < _FEWEST_COLUMNS:
         return {}
     if grid := _grid(columns, frame_sizes):

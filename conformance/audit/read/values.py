@@ -58,7 +58,7 @@ class Search:
         if found := self._fitted(self.truth, 0.98):
             return Value(*found)
         for flaw, truth in self._neighbours():
-            if not (found := self._fitted(truth, 0.9)):
+            if (truth == truth[0]).all() or not (found := self._fitted(truth, 0.97)):
                 continue
             name, change = found
             if self.score(change.agrees(self.truth, self.drawn[name]), self.truth) < 0.9:
@@ -94,7 +94,12 @@ class Search:
     def _neighbours(self) -> Iterator[tuple[str, Array]]:
         tape, step = self.tape, self.pairs.path[:, 1]
         yield "earlier", self.recorded[self.pairs.node]
-        yield "later", self.recorded[tape.after[step]]
+        is_start, after = tape.marks[self.pairs.node] & START > 0, tape.after[step]
+        yield (
+            "earlier",
+            self.recorded[np.where(is_start, tape.before[self.pairs.node], self.pairs.node)],
+        )
+        yield "later", self.recorded[np.where(tape.marks[after] & START, tape.after[after], after)]
         if self.role == "reward":
             so_far = tape.behind(step[self.firsts], min(int(tape.t[step].max()), 1000))
             counts = np.diff(self.firsts, append=len(step))
@@ -118,7 +123,8 @@ class Search:
         sure = sure[np.unique(self.pairs.node[sure], return_index=True)[1]]
         for name, drawn in self.drawn.items():
             both = (drawn[sure], self.truth[sure])[:: 1 if self.role == "action" else -1]
-            if len(sure) > 8 and name not in self.flags and is_function(*both):
+            is_changed = not np.array_equal(*both) and name not in self.flags
+            if len(sure) > 8 and is_changed and is_function(*both):
                 return Value(name, None)
         return None
 

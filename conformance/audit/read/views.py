@@ -83,7 +83,7 @@ class View:
 def label(column: str) -> str:
     """A column's name as its user would write it."""
     parts = (f"[{part}]" if part.isdigit() else f".{part}" for part in column.split("."))
-    return "batch" + "".join(parts)
+    return "batch" + "".join(parts).replace(".[", "[")
 
 
 def views_of(name: str, column: Array, leaf: Leaf) -> Iterator[View]:

@@ -121,7 +121,7 @@ class Watcher:
         """The marks of a step that some envs took although their episode had ended."""
         waiting = self._ended[which]
         if self._mode is None and (rewards[waiting].any() or (marks[waiting] & ENDED).any()):
-            self._mode = "none"  # A step that only resets pays nothing and ends nothing.
+            self._mode = "same_step"  # A step that only resets pays nothing and ends nothing.
         if self._mode in ("next_step", None):
             marks = np.where(waiting, np.uint8(START | BY_STEP), marks)
         elif self._last and waiting.any():

@@ -7,9 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from tests.conformance.audit.loops import acting, buffers, envs, packing
+from tests.conformance.audit.loops import variations as rare
 from tests.conformance.audit.loops.acting import Step, single, vectorised
 from tests.conformance.audit.loops.envs import vector, wrapped
-from tests.conformance.audit.loops.feeding import changed, n_step, only
+from tests.conformance.audit.loops.feeding import GAMMA, changed, n_step, only
 from tests.conformance.audit.loops.loop import LIST, Loop, one
 from tests.conformance.audit.loops.packing import frames
 
@@ -140,6 +141,44 @@ HARMLESS_CHANGES = {
     "truncated_step_left_out": Loop(envs.pendulum, feed=only(lambda step: not step.truncated)),
 }
 
+penalty = changed(reward=lambda step: -10 if step.terminated else step.reward)
+stacked_chase = wrapped(envs.chase, gym.wrappers.FrameStackObservation, 4)
+
+RARER = {
+    "penalty_at_the_end": Loop(envs.cartpole, feed=penalty),
+    "penalty_in_a_window": Loop(envs.cartpole, feed=lambda steps: n_step(3)(penalty(steps))),
+    "reward_shaped_by_state": Loop(
+        envs.mountain_car, feed=changed(reward=lambda step: step.reward + abs(step.next_obs[1]))
+    ),
+    "holes_cost": Loop(
+        envs.frozen_lake, feed=changed(reward=lambda step: step.reward or -1.0 * step.terminated)
+    ),
+    "rewards_squashed": Loop(envs.pendulum, feed=changed(reward=lambda s: -np.log1p(-s.reward))),
+    "rewards_shifted": Loop(envs.pendulum, feed=changed(reward=lambda s: (s.reward + 8) / 8)),
+    "scaled_window": Loop(
+        envs.pendulum, rare.with_span, buffers=one(rare.weighted(0.1 * GAMMA ** np.arange(3)))
+    ),
+    "actions_from_a_table": Loop(envs.pendulum, act=rare.choosing(rare.from_a_table)),
+    "actions_before_tanh": Loop(envs.pendulum, act=rare.choosing(rare.before_tanh)),
+    "actions_one_hot": Loop(envs.chase, feed=changed(action=lambda step: np.eye(4)[step.action])),
+    "actions_repeated": Loop(envs.pendulum, act=rare.choosing(rare.as_is, repeat=3)),
+    "stacked_by_the_loop": Loop(envs.cartpole, feed=rare.stacking(join=np.concatenate)),
+    "stacked_on_channels": Loop(envs.chase, feed=rare.stacking(join=np.dstack)),
+    "stacks_built_again": Loop(stacked_chase, buffers=one(rare.LastFrameBuffer)),
+    "both_sides_in_one_stack": Loop(envs.pendulum, rare.in_one_stack, feed=rare.stacking()),
+    "lazy_columns": Loop(envs.short_cartpole, rare.lazily, buffers=LIST),
+    "one_matrix": Loop(envs.short_cartpole, rare.in_one_matrix),
+    "minibatches": Loop(envs.short_cartpole, rare.in_minibatches),
+    "whole_episodes": Loop(envs.short_cartpole, list, buffers=one(rare.EpisodeMemory)),
+    "sequences_without_next_obs": Loop(
+        envs.short_cartpole, rare.without_next_obs, buffers=one(buffers.SequenceBuffer)
+    ),
+    "sequences_on_frozen_lake": Loop(
+        envs.frozen_lake, buffers=one(buffers.PaddedSequenceBuffer), pack=packing.as_dict
+    ),
+    "n_step_on_taxi": Loop(envs.taxi, rare.with_span, feed=n_step(3)),
+}
+
 # No frame of theirs is one that an env of this process gave, so a pass would rest on nothing.
 NOT_JUDGED = {
     "augmented_images": Loop(envs.chase, frames(jitter)),
@@ -162,6 +201,7 @@ RIGHT = {
     **ENVS,
     **BUFFERS,
     **HARMLESS_CHANGES,
+    **RARER,
     **{name: replace(loop, statuses=frozenset({2})) for name, loop in NOT_JUDGED.items()},
     **{name: replace(loop, statuses=frozenset({0, 2})) for name, loop in HARD_TO_READ.items()},
 }

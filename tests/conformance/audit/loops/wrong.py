@@ -3,11 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
+import gymnasium as gym
+
 from tests.conformance.audit.loops import buffers, envs, packing
 from tests.conformance.audit.loops import faulty_buffers as faulty
+from tests.conformance.audit.loops import variations as rare
 from tests.conformance.audit.loops.acting import single, vectorised
 from tests.conformance.audit.loops.envs import vector, wrapped
-from tests.conformance.audit.loops.feeding import changed, late, n_step, only
+from tests.conformance.audit.loops.feeding import GAMMA, changed, late, n_step, only
 from tests.conformance.audit.loops.loop import LIST, Loop, one
 from tests.conformance.audit.loops.packing import as_dict, with_discount
 
@@ -40,11 +43,20 @@ WRONG = {
     ),
     **breaking(
         "COLLECT-obs STORE-aligned STORE-next-obs",
+        window_mixes_envs=Loop(
+            vector(envs.pendulum), with_discount, vectorised, buffers=one(buffers.NStepBuffer)
+        ),
+        sides_swapped=Loop(envs.cartpole, rare.with_sides_swapped),
+        stale_obs_on_frozen_lake=Loop(envs.frozen_lake, act=partial(single, advance=False)),
+        next_slot_of_another_env=Loop(
+            vector(envs.cartpole), act=vectorised, buffers=one(buffers.NextSlotBuffer)
+        ),
         obs_never_advanced=Loop(envs.cartpole, act=partial(single, advance=False)),
         obs_stale_after_reset=Loop(envs.pendulum, as_dict, partial(single, use_reset=False)),
     ),
     **breaking(
         "COLLECT-copies COLLECT-obs STORE-aligned STORE-next-obs",
+        same_frame_on_taxi=Loop(envs.taxi, feed=changed(obs=lambda step: step.next_obs)),
         obs_aliases_next_obs=Loop(wrapped(envs.pendulum, envs.OneArray), act=never_copies),
         every_row_aliases_one_array=Loop(
             wrapped(envs.pendulum, envs.OneArray), packing.zipped, never_copies, buffers=LIST
@@ -52,6 +64,18 @@ WRONG = {
     ),
     **breaking(
         "COLLECT-flags STORE-flags STORE-discount",
+        own_time_limit_as_done=Loop(
+            envs.pendulum, act=partial(single, horizon=12), feed=any_end_is_done
+        ),
+        time_limit_hidden_by_a_wrapper=Loop(
+            wrapped(envs.pendulum, rare.OldInterface), act=rare.with_old_interface
+        ),
+        time_limit_in_one_matrix=Loop(envs.pendulum, rare.in_one_matrix, feed=any_end_is_done),
+        time_limit_on_frozen_lake=Loop(envs.frozen_lake, feed=any_end_is_done),
+        flag_of_previous_step=Loop(envs.cartpole, feed=late("terminated")),
+        truncated_in_place_of_terminated=Loop(
+            envs.short_cartpole, feed=changed(terminated=lambda step: step.truncated)
+        ),
         time_limit_as_done=Loop(envs.pendulum, feed=any_end_is_done),
         time_limit_in_not_done=Loop(
             envs.short_cartpole, packing.with_not_done, feed=any_end_is_done
@@ -67,6 +91,9 @@ WRONG = {
     ),
     **breaking(
         "COLLECT-action STORE-aligned",
+        action_before_noise=Loop(envs.pendulum, act=rare.choosing(rare.before_noise)),
+        action_before_exploring=Loop(envs.cartpole, act=rare.choosing(rare.before_exploring)),
+        late_action_on_frozen_lake=Loop(envs.frozen_lake, feed=late("action")),
         action_of_previous_step=Loop(envs.pendulum, feed=late("action")),
         action_of_another_env=Loop(
             vector(envs.cartpole), packing.as_columns, partial(vectorised, swap="action")
@@ -74,6 +101,9 @@ WRONG = {
     ),
     **breaking(
         "COLLECT-reward STORE-aligned",
+        return_as_reward=Loop(envs.cartpole, feed=rare.running_total),
+        late_sparse_reward=Loop(envs.chase, feed=late("reward")),
+        late_reward_on_taxi=Loop(envs.taxi, feed=late("reward")),
         reward_of_previous_step=Loop(envs.pendulum, as_dict, feed=late("reward")),
         reward_of_another_env=Loop(vector(envs.pendulum), act=partial(vectorised, swap="reward")),
     ),
@@ -83,10 +113,12 @@ WRONG = {
     ),
     **breaking(
         "STORE-exact-values COLLECT-reward",
+        small_rewards_cut=Loop(envs.chase, buffers=one(buffers.RingBuffer, reward=int)),
         rewards_cut_to_integers=Loop(envs.pendulum, buffers=one(buffers.RingBuffer, reward=int)),
     ),
     **breaking(
         "STORE-real-rows",
+        unwritten_slots_on_taxi=Loop(envs.taxi, buffers=one(faulty.UnwrittenSlotsBuffer)),
         unwritten_slots=Loop(envs.cartpole, buffers=one(faulty.UnwrittenSlotsBuffer)),
         one_unwritten_slot=Loop(
             envs.pendulum, as_dict, buffers=one(faulty.WrapsEarlyBuffer, capacity=110)
@@ -94,6 +126,13 @@ WRONG = {
     ),
     **breaking(
         "NSTEP-window NSTEP-next-obs NSTEP-reward",
+        window_not_discounted=Loop(
+            envs.pendulum, with_discount, buffers=one(rare.weighted([1, 1, 1]))
+        ),
+        window_discounted_backwards=Loop(
+            envs.pendulum, buffers=one(rare.weighted([GAMMA**2, GAMMA, 1]))
+        ),
+        window_with_one_reward=Loop(envs.cartpole, buffers=one(rare.weighted([1]))),
         window_past_termination=Loop(envs.cartpole, feed=n_step(3, at_end="go on")),
         window_past_time_limit=Loop(
             envs.pendulum, with_discount, buffers=one(faulty.WindowPastTimeLimitBuffer)
@@ -110,6 +149,12 @@ WRONG = {
     ),
     **breaking(
         "STACK-same-episode STACK-frames STACK-padding",
+        stack_never_cleared=Loop(envs.cartpole, feed=rare.stacking(clears=False)),
+        stack_mixes_envs=Loop(vector(envs.pendulum), act=vectorised, feed=rare.stacking()),
+        stack_built_again_past_start=Loop(
+            wrapped(envs.chase, gym.wrappers.FrameStackObservation, 4),
+            buffers=one(rare.LastFramePastStartBuffer),
+        ),
         stack_past_episode_start=Loop(envs.chase, buffers=one(faulty.StackPastStartBuffer)),
     ),
     **breaking(
@@ -120,6 +165,7 @@ WRONG = {
     ),
     **breaking(
         "SEQUENCE-consecutive",
+        sequence_past_unmarked_end=Loop(envs.pendulum, buffers=one(buffers.StreamBuffer)),
         sequence_mixes_envs=Loop(
             vector(envs.pendulum), act=vectorised, buffers=one(buffers.SequenceBuffer)
         ),
@@ -141,6 +187,8 @@ WRONG = {
     ),
     **breaking(
         "SAMPLE-every-step COLLECT-every-step",
+        first_steps_never_stored=Loop(envs.cartpole, feed=rare.without_first_steps),
+        holes_never_stored=Loop(envs.frozen_lake, feed=only(lambda step: not step.terminated)),
         terminal_steps_never_stored=Loop(envs.cartpole, feed=only(lambda step: not step.done)),
         tail_never_flushed=Loop(envs.cartpole, with_discount, feed=n_step(4, at_end="drop")),
         last_env_never_stored=Loop(
