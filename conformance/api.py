@@ -5,11 +5,13 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from replayspec.conformance.engine.known import KnownFailures
-from replayspec.conformance.engine.run import Engine, Progress
-from replayspec.conformance.engine.shrink import replay_seeds
+from replayspec.conformance.engine.known import read_known
+from replayspec.conformance.engine.run import run
+from replayspec.conformance.engine.search import Progress
 from replayspec.conformance.engine.statuses import Summary
-from replayspec.conformance.kit.subject import Scope
+from replayspec.conformance.engine.trials import Trials
+from replayspec.conformance.kit.case import Scope
+from replayspec.conformance.kit.seeds import replay_seeds
 from replayspec.conformance.report.record import KnownFailure, Report
 from replayspec.conformance.subjects import SUBJECTS, subject_of
 from replayspec.conformance.targets import versions
@@ -38,7 +40,8 @@ def check(
     Args:
         target: A factory, which runs in this process. Or a name, `module:factory` or
             `path/file.py:factory`, which runs in workers, so that a hang or a crash is survived.
-        rules: Patterns such as `HER-*`. By default, every rule.
+        rules: Patterns such as `HER-*`. By default, every rule. A crash is reported whatever
+            its rule.
         seed: The same seed gives the same report, if the backend can be seeded.
         effort: How much is generated. `deep` adds the rules that need large buffers.
         config: A config, or its file, whose layout and options every history then uses.
@@ -53,14 +56,18 @@ def check(
     selected = rules_to_check(rules, effort)
     if isinstance(config, str | os.PathLike):
         config = BufferConfig.from_file(config)
-    if isinstance(known, str | os.PathLike):
-        known = KnownFailures.from_file(known).known
+    known = read_known(known, SUBJECTS)
     with open_runner(target) as runner:
         progress("loading the target", 0, 0)
-        scope = Scope(runner.request("profile"), effort, config)
-        learned = Engine(runner, scope, selected, seed, known, progress).run()
+        scope = Scope(runner.profile(), effort, config)
+        outcomes = [
+            run(Trials(runner, subject, scope), seed, known, progress)
+            for subject in SUBJECTS
+            if any(rule.group in subject.groups for rule in selected)
+        ]
     name = _name(target)
-    summary = Summary(name, scope, selected, known, learned)
+    summary = Summary(name, selected, outcomes)
+    fitted = [o.trials.scope.profile for o in outcomes if o.trials.scope.profile != scope.profile]
     return Report(
         target=name.encode(errors="backslashreplace").decode(),  # A path may hold any bytes.
         seed=seed,
@@ -69,7 +76,9 @@ def check(
         spec_version=SPEC_VERSION,
         versions=versions(name),
         undeclared=tuple(each for each in FEATURES if each not in scope.profile.features),
-        results=tuple(summary.result(rule) for rule in selected),
+        causes=summary.causes(),
+        suggested_profile=fitted[0].as_code() if fitted else None,
+        results=summary.results(),
     )
 
 
@@ -87,19 +96,16 @@ def rules_to_check(patterns: str | Sequence[str], effort: Effort) -> list[Rule]:
 def replay(target: str | Factory, rule: str, case: Mapping[str, Any], seed: int = 0) -> None:
     """Run a counterexample again, and raise `AssertionError` if it still breaks the rule."""
     subject = subject_of(find_rule(rule))
-    parsed = SUBJECTS[subject].case_type.model_validate(case)
+    parsed = subject.case_type.model_validate(case)
     with open_runner(target) as runner:
-        seconds = runner.request("profile").call_seconds
+        trials = Trials(runner, subject, Scope(runner.profile(), "default"))
         for each in replay_seeds(seed):
-            verdict = runner.trial(subject, parsed, each, seconds)
+            verdict = trials.verdict(parsed, each)
             if verdict.refusal is not None:
                 raise AdapterError(f"The target refuses this case's config: {verdict.refusal}")
             for violation in verdict.violations:
-                if rule in violation.rules or violation.stopped:
-                    raise AssertionError(
-                        f"{violation.rules[0]}: {violation.message}\n{violation.picture}\n"
-                        f"allowed: {violation.allowed}\nactual:  {violation.actual}"
-                    )
+                if violation.effect == "crash" or rule in (violation.rule, *violation.rules):
+                    raise AssertionError(violation.account)
 
 
 def _name(target: str | Factory) -> str:

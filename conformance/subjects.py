@@ -6,13 +6,9 @@ from replayspec.conformance.kit.subject import Subject
 from replayspec.conformance.padding.subject import PaddingSubject
 from replayspec.spec.rules.rule import Rule
 
-SUBJECTS: dict[str, Subject] = {
-    "buffer": BufferSubject(),
-    "padding": PaddingSubject(),
-    "collect": CollectSubject(),
-}
+SUBJECTS: tuple[Subject, ...] = (BufferSubject(), PaddingSubject(), CollectSubject())
 
 
-def subject_of(rule: Rule) -> str:
-    """The name of the subject that judges `rule`."""
-    return next(name for name, subject in SUBJECTS.items() if rule.group in subject.groups)
+def subject_of(rule: Rule) -> Subject:
+    """The subject that judges `rule`."""
+    return next(subject for subject in SUBJECTS if rule.group in subject.groups)

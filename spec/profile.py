@@ -1,5 +1,6 @@
 """`Profile`: what a backend can do, and where it legitimately differs from our buffers."""
 
+import json
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, get_args
 
 import pydantic
@@ -8,7 +9,8 @@ from pydantic import field_validator, model_validator
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import suggestion
 from replayspec.spec.features import FEATURES, IMPLIED
-from replayspec.spec.model import Model
+from replayspec.spec.fields import Layout
+from replayspec.spec.model import Model, explain
 
 Option: TypeAlias = Literal["multi_env", "stack", "n_step", "priority", "hindsight"]
 OPTIONS: tuple[Option, ...] = get_args(Option)
@@ -25,13 +27,22 @@ Withheld: TypeAlias = Literal[
 ]
 
 NewPriority: TypeAlias = Literal[
-    "counts_duplicates", "resets_on_clear", "starts_with_epsilon", "set_when_drawable"
+    "counts_duplicates",
+    "resets_on_clear",
+    "starts_with_epsilon",
+    "set_when_drawable",
+    "kept_only",
+    "below_one",
 ]
 Lackable: TypeAlias = Literal[
     "episode_ids", "episodes", "sequences", "update", "cut", "clear", "len", "save"
 ]
 
+LAYOUT_PINS = ("obs", "action")
+SIZE_PINS = ("batch_size", "sequence_length", "burn_in", "episode_length")
 PINNABLE = (
+    *LAYOUT_PINS,
+    *SIZE_PINS,
     "gamma",
     "n_step",
     "stack.size",
@@ -44,6 +55,8 @@ PINNABLE = (
     "hindsight.strategy",
     "hindsight.probability",
 )
+_FOR_EVERY_CONFIG = {"features", "pinned", "min_capacity", "min_steps", "call_seconds", "when"}
+_MAX_PINNED_SIZE = 4096
 
 
 def options_of(config: BufferConfig) -> frozenset[Option]:
@@ -53,9 +66,10 @@ def options_of(config: BufferConfig) -> frozenset[Option]:
 
 
 class Profile(Model):
-    """A backend's declaration. Every axis is checked: declaring one thing and doing another fails.
+    """A backend's declaration. Only `features` is needed.
 
-    Axes say which true rows come back, and how often. None excuses a row that never happened.
+    The other axes say which true rows come back, and how often. One that is left out is judged
+    leniently, and one that is given must hold exactly. None excuses a row that never happened.
     """
 
     features: frozenset[str] = frozenset()
@@ -65,11 +79,17 @@ class Profile(Model):
     The suite leaves out their calls for such a config, and checks the rest of it."""
     pinned: dict[str, tuple[Any, ...]] = {}
     """Config values that the backend cannot change, as in `{"priority.epsilon": 1e-4}`.
-    A list gives the values that it can take."""
+    A list gives the values that it can take. `obs` and `action` pin the layout, and `batch_size`,
+    `sequence_length`, `burn_in` and `episode_length` each take one number."""
+    min_capacity: int = pydantic.Field(default=1, ge=1, le=10_000)
+    """The least capacity, for each env, that it can be built with."""
+    min_steps: int = pydantic.Field(default=1, ge=1, le=10_000)
+    """How many steps it must hold before it can be sampled."""
     capacity_split: Literal["floor", "ceil", "shared"] = "floor"
     """Each env keeps `capacity / num_envs` steps, rounded down or up, or all share one pool."""
-    eviction: Literal["step", "episode"] = "step"
-    """What makes room: the oldest step, or all that is kept of the oldest episode."""
+    eviction: Literal["step", "episode", "any"] = "step"
+    """What makes room: the oldest step, all that is kept of the oldest episode, or any step, as in
+    random, reservoir or keep-the-best buffers."""
     oversized: Literal["trimmed", "kept", "unreliable"] = "trimmed"
     """Under `eviction="episode"`, an episode longer than the room for it loses its oldest steps,
     stays whole, or may lose any of them."""
@@ -95,7 +115,9 @@ class Profile(Model):
     """How a new step's priority differs from the largest that any step has held, and at least 1.
     `counts_duplicates`: a value counts even if a later one in the same call replaces it.
     `resets_on_clear`: `clear` forgets the largest. `starts_with_epsilon`: the least is
-    `1 + epsilon`. `set_when_drawable`: a withheld step gets it on release, not when it is added."""
+    `1 + epsilon`. `set_when_drawable`: a withheld step gets it on release, not when it is added.
+    `kept_only`: only the priorities that kept steps hold now count. `below_one`: with that, the
+    least of 1 applies only to an empty buffer."""
     priority_updates: Literal["any_time", "last_batch"] = "any_time"
     """Whether `update_priorities` takes any handles, or only the whole batch just drawn.
     Under `last_batch`, rows need no `step_id`, and the values arrive in the batch's order."""
@@ -138,8 +160,36 @@ class Profile(Model):
         merged = {name: value for axes in changes for name, value in axes.items()}
         return self._with({**merged, "lacks": lacks, "features": self.features - lacks})
 
+    def declares(self, name: str) -> bool:
+        """Whether an axis, or a pin, was given and not left to its default."""
+        return name in self.model_fields_set or name in self.pinned
+
+    def pin(self, name: str) -> Any:
+        """The first value that a setting is pinned to, or `None`."""
+        return self.pinned.get(name, (None,))[0]
+
+    @property
+    def least_room(self) -> int:
+        """The room for each env that the suite gives it at least, by its limits and pins."""
+        episode = self.pin("episode_length") or 0
+        sequence = (self.pin("sequence_length") or 0) + (self.pin("burn_in") or 0)
+        steps = self.min_steps if self.min_steps > 1 else 0
+        return max(self.min_capacity, 3 * episode, 4 * sequence, 2 * steps)
+
+    def declaring(self, **axes: Any) -> Self:
+        """A copy with further axes. Sets, pins and `when` entries add to those that it has."""
+        return type(self)(**_merged(self._given(), axes))
+
+    def as_code(self) -> str:
+        """Python that builds it."""
+        lines = [f"    {name}={_code(value)},\n" for name, value in self._given().items()]
+        return f"Profile(\n{''.join(lines)})"
+
+    def _given(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name in self.model_fields_set}
+
     def _with(self, axes: dict[str, Any]) -> Self:
-        return type(self)(**{**dict(self), **axes, "when": {}})
+        return type(self)(**{**self._given(), **axes, "when": {}})
 
     @field_validator("features")
     @classmethod
@@ -155,15 +205,54 @@ class Profile(Model):
             return pinned
         for name in pinned.keys() - PINNABLE:
             raise ValueError(f"{name!r} cannot be pinned. {suggestion(str(name), PINNABLE)}")
-        return {
-            name: tuple(value) if isinstance(value, list | tuple) else (value,)
-            for name, value in pinned.items()
-        }
+        return {name: _pinned_values(name, value) for name, value in pinned.items()}
 
     @model_validator(mode="after")
     def _check_when(self) -> Self:
         for axes in self.when.values():
-            if axes.keys() & {"features", "pinned", "call_seconds", "when"}:
-                raise ValueError("when: features, pinned and call_seconds hold for every config.")
+            if axes.keys() & _FOR_EVERY_CONFIG:
+                names = ", ".join(sorted(axes.keys() & _FOR_EVERY_CONFIG))
+                raise ValueError(f"when: {names} cannot change with the config.")
             self._with(axes)
         return self
+
+
+def _pinned_values(name: str, given: Any) -> tuple[Any, ...]:
+    values = tuple(given) if isinstance(given, list | tuple) else (given,)
+    if not values:
+        raise ValueError(f"{name} is pinned to no value.")
+    if name in LAYOUT_PINS:
+        try:
+            return tuple(map(pydantic.TypeAdapter(Layout).validate_python, values))
+        except pydantic.ValidationError as error:
+            raise ValueError(f"{name}: {explain(error)}") from None
+    least = int(name != "burn_in")
+    sizes = range(least, _MAX_PINNED_SIZE + 1)
+    if name in SIZE_PINS and (
+        len(values) > 1 or type(values[0]) is not int or values[0] not in sizes
+    ):
+        raise ValueError(f"{name} takes one whole number from {least} to {_MAX_PINNED_SIZE:,}.")
+    return values
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict) and "dtype" not in new:
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    is_set = isinstance(old, set | frozenset | list) and isinstance(new, set)
+    return {*old, *new} if is_set else new
+
+
+def _code(value: Any) -> str:
+    """A value as one would type it: in double quotes, in order, and a single pin without a list."""
+    match value:
+        case Model():
+            return _code(value.model_dump(mode="json"))
+        case dict():
+            return "{" + ", ".join(f"{_code(k)}: {_code(v)}" for k, v in value.items()) + "}"
+        case set() | frozenset():
+            return "{" + ", ".join(map(_code, sorted(value))) + "}" if value else "set()"
+        case tuple([only]) if not isinstance(only, list | tuple):
+            return _code(only)
+        case tuple() | list():
+            return f"[{', '.join(map(_code, value))}]"
+    return json.dumps(value) if isinstance(value, str) else repr(value)

@@ -5,117 +5,113 @@ that shows it still needs an event, such as a load, then the fault lies there, a
 rule takes the blame. That keeps a fault in `load` out of the other groups, and theirs out of SAVE.
 """
 
-from fnmatch import fnmatchcase
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cache
 
-_SAME, _NO_CLAIM = "=", ""
-_CHANCES = "PRIORITY-weights PRIORITY-normalized PRIORITY-proportional SAMPLE-every-step"
-_SPLICES = "*-same-episode NSTEP-window SEQUENCE-consecutive STORE-final-obs EPISODE-distinct-ids"
-_OWN_CAUSE = "PRIORITY-fresh-handles STORE-arguments-intact SAMPLE-stable-batches SAMPLE-own-*"
-_MISCOUNTS = "SAMPLE-every-step SAMPLE-uniform STORE-len STORE-real-rows"
-_PASTS = "EPISODE-time EPISODE-earlier-frames"
+from replayspec.conformance.kit.evidence import named_rule
+from replayspec.spec.rules.rule import Aspect, Rule
 
-# For each event, strongest claim first: patterns of symptoms, and the rules that they then break.
-_EVENTS: dict[str, dict[str, str]] = {
-    "scribbled_arguments": {_OWN_CAUSE: _SAME, "*": "STORE-copies-input"},
-    "scribbled_results": {_OWN_CAUSE: _SAME, "*": "SAMPLE-copies-output"},
-    "churn": {f"{_CHANCES} STORE-real-rows *-completes": "PRIORITY-no-drift"},
-    "scale": {"PRIORITY-fresh-handles": f"{_SAME} STORE-at-scale", "*": "STORE-at-scale"},
-    "load": {
-        "*-completes": "SAVE-completes",
-        "SAMPLE-seeded": "SAVE-exact-resume",
-        "EPISODE-* STACK-* NSTEP-window SEQUENCE-* PRIORITY-fresh-handles": "SAVE-episodes",
-        "PRIORITY-*": "SAVE-priorities",
-        "HER-*": "SAVE-hindsight",
-        "*": "SAVE-contents",
-    },
-    "save": {"SAVE-completes": _SAME, "*": "SAVE-leaves-original"},
-    "source": {_OWN_CAUSE: _SAME, "*": "UPDATE-source-unchanged"},
-    # One of the target's own steps outstays its turn only if too few copies came to push it out.
-    "own_step": {"STORE-eviction": "UPDATE-all-steps"},
-    "update": {
-        f"{_OWN_CAUSE} UPDATE-*": _SAME,
-        "STACK-completes STACK-shape STACK-frames": "UPDATE-single-frames",
-        "*-completes": "UPDATE-completes",
-        "STORE-eviction": "UPDATE-order",
-        f"{_MISCOUNTS} EPISODE-env": "UPDATE-all-steps",
-        "EPISODE-distinct-ids": "UPDATE-no-splice UPDATE-new-ids",  # Ids cannot tell which.
-        _SPLICES: "UPDATE-no-splice",
-        _PASTS: "UPDATE-history",
-        "STORE-step-id EPISODE-one-id EPISODE-lookup": "UPDATE-new-ids",
-        "PRIORITY-*": "UPDATE-priority",
-        "*": "UPDATE-rows",
-    },
-    "late_update": {
-        f"{_CHANCES} STORE-real-rows STORE-eviction *-completes": "PRIORITY-late-update"
-    },
-    "duplicates": {_CHANCES: "PRIORITY-duplicates"},
-    "beta": {"PRIORITY-weights PRIORITY-normalized": "PRIORITY-beta"},
-    "clear": {
-        f"{_OWN_CAUSE} EPISODE-distinct-ids EPISODE-survives-clear SAMPLE-independent": _SAME,
-        "PRIORITY-weights": _NO_CLAIM,
-        f"{_PASTS} EPISODE-one-id STACK-eviction": "EPISODE-survives-clear",
-        "*": "STORE-clear",
-    },
-    "cut": {
-        "EPISODE-* STORE-flags": "EPISODE-cut",
-        f"{_SPLICES} STACK-* NSTEP-*": f"{_SAME} EPISODE-cut",
-    },
-    "sequence": {
-        f"{_OWN_CAUSE} SEQUENCE-* SAMPLE-seeded": _SAME,
-        "PRIORITY-*": "SEQUENCE-weight",
-        "*": "SEQUENCE-rows",
-    },
-    "new_step": {"PRIORITY-weights PRIORITY-proportional": "PRIORITY-new-step"},
-    # The reward then says nothing of the window, so all that is sure to be wrong is `next_obs`.
-    "gamma_0": {"NSTEP-window": "NSTEP-next-obs"},
-    "zeros": {},
-}
 
-_METHOD_GROUPS = {
-    "save": "SAVE",
-    "load": "SAVE",
-    "sample_sequences": "SEQUENCE",
-    "episode": "EPISODE",
-    "episodes": "EPISODE",
-    "update_priorities": "PRIORITY",
-}
-_OPTION_GROUPS = {"hindsight": "HER", "stack": "STACK", "n_step": "NSTEP", "priority": "PRIORITY"}
+@dataclass(frozen=True)
+class Claim:
+    """The symptoms that a rule takes over if they need an event. By default, all harmful ones."""
 
-# Symptoms that follow from others, and are dropped when one of those was seen in the same trial.
-_UNREADABLE = ("STORE-real-rows", "STORE-exact-values", "STORE-aligned")
-FOLLOWS_FROM = {
-    "SAMPLE-every-step": _UNREADABLE,
-    "SEQUENCE-start": (*_UNREADABLE, "SAMPLE-every-step", "SEQUENCE-anchor"),
-    "HER-reward": (*_UNREADABLE, "NSTEP-reward", "NSTEP-window"),
-    "HER-flags": ("STORE-flags", "STORE-discount", "NSTEP-flags", "NSTEP-discount"),
-    "HER-termination": ("NSTEP-window", "NSTEP-next-obs", "STORE-next-obs", "STORE-final-obs"),
-    "HER-goal-choice": ("HER-same-episode", "HER-future", "HER-final", "HER-kept-goal"),
-    "PRIORITY-normalized": ("PRIORITY-weights",),
-    "SAMPLE-seeded": ("SAMPLE-own-generator", *_UNREADABLE, "NSTEP-reward", "NSTEP-discount"),
-}
+    event: str
+    rule: str | None
+    """Without one, these symptoms keep their own."""
+    aspects: Collection[Aspect] = ()
+    groups: Collection[str] = ()
+    symptoms: Collection[str] = ()
+    shares: bool = False
+    """Whether the symptom's own rule is broken too."""
+
+    def __post_init__(self) -> None:
+        for id in filter(None, (self.rule, *self.symptoms)):
+            named_rule(id)
+
+    def covers(self, symptom: Rule) -> bool:
+        """Whether it claims the symptom that is named after that rule."""
+        if symptom.level == "SHOULD" and symptom.about != "presence":
+            return False  # A harmless difference stays one. But no event may lose a step.
+        named = symptom.about in self.aspects or symptom.group in self.groups
+        is_general = not (self.aspects or self.groups or self.symptoms)
+        return is_general or named or symptom.id in self.symptoms
+
+
+_CHANCES = ("PRIORITY-weights", "PRIORITY-normalized", "PRIORITY-proportional", "SAMPLE-every-step")
+_BY_THE_TREE = (*_CHANCES, "STORE-real-rows")
+_SPLICES = ("STORE-final-obs", "EPISODE-distinct-ids")
+_PASTS = ("EPISODE-time", "EPISODE-earlier-frames")
+
+# The first claim that covers a symptom has it.
+CLAIMS = (
+    Claim("scribbled_arguments", "STORE-copies-input"),
+    Claim("scribbled_results", "SAMPLE-copies-output"),
+    Claim("churn", "PRIORITY-no-drift", ["calls"], symptoms=_BY_THE_TREE),
+    Claim("scale", "STORE-at-scale"),
+    Claim("load", "SAVE-completes", ["calls"]),
+    Claim("load", "SAVE-exact-resume", symptoms=["SAMPLE-seeded"]),
+    Claim("load", "SAVE-episodes", [], ["EPISODE", "STACK", "SEQUENCE"], ["NSTEP-window"]),
+    Claim("load", "SAVE-priorities", groups=["PRIORITY"]),
+    Claim("load", "SAVE-hindsight", groups=["HER"]),
+    Claim("load", "SAVE-contents"),
+    Claim("save", None, symptoms=["SAVE-completes"]),
+    Claim("save", "SAVE-leaves-original"),
+    Claim("source", "UPDATE-source-unchanged"),
+    Claim("update", None, groups=["UPDATE"]),
+    Claim(
+        "update",
+        "UPDATE-single-frames",
+        symptoms=["STACK-completes", "STACK-shape", "STACK-frames"],
+    ),
+    Claim("update", "UPDATE-completes", ["calls"]),
+    Claim(
+        "update", "UPDATE-all-steps", ["presence", "rows"], [], ["SAMPLE-uniform", "EPISODE-env"]
+    ),
+    Claim("update", "UPDATE-no-splice", ["boundary"], symptoms=_SPLICES),
+    Claim("update", "UPDATE-history", symptoms=_PASTS),
+    Claim("update", "UPDATE-new-ids", ["handles", "ids"], symptoms=["EPISODE-lookup"]),
+    Claim("update", "UPDATE-priority", groups=["PRIORITY"]),
+    Claim("update", "UPDATE-rows"),
+    Claim(
+        "late_update", "PRIORITY-late-update", ["calls"], symptoms=[*_BY_THE_TREE, "STORE-clear"]
+    ),
+    Claim("duplicates", "PRIORITY-duplicates", symptoms=_CHANCES),
+    Claim("beta", "PRIORITY-beta", symptoms=["PRIORITY-weights", "PRIORITY-normalized"]),
+    Claim("new_step", "PRIORITY-new-step", symptoms=["PRIORITY-weights"]),
+    Claim("clear", None, ["independence"], [], ["EPISODE-distinct-ids", "EPISODE-survives-clear"]),
+    Claim(
+        "clear", "EPISODE-survives-clear", symptoms=[*_PASTS, "EPISODE-one-id", "STACK-eviction"]
+    ),
+    Claim("clear", "STORE-clear"),
+    Claim("cut", "EPISODE-cut", groups=["EPISODE"], symptoms=["STORE-flags"]),
+    Claim("cut", "EPISODE-cut", ["boundary"], ["STACK", "NSTEP"], _SPLICES, shares=True),
+    Claim("sequence", None, ["seed"], ["SEQUENCE"]),
+    Claim("sequence", "SEQUENCE-start", ["presence"]),
+    Claim("sequence", "SEQUENCE-weight", groups=["PRIORITY"]),
+    Claim("sequence", "SEQUENCE-rows"),
+    Claim("new_step", "PRIORITY-new-step", symptoms=["PRIORITY-proportional"]),
+)
 
 
 @cache
-def rules_under(event: str, symptom: str) -> tuple[str, ...]:
-    """The rules that a symptom breaks if it needs this event, or none if that has no bearing."""
-    for patterns, rules in _EVENTS[event].items():
-        if any(fnmatchcase(symptom, pattern) for pattern in patterns.split()):
-            return tuple(symptom if rule == _SAME else rule for rule in rules.split())
-    return ()
-
-
 def blame(symptom: str, events: frozenset[str]) -> tuple[str, ...]:
     """The rules that a symptom breaks after these events."""
-    claims = (rules_under(event, symptom) for event in _EVENTS if event in events)
-    return next(filter(None, claims), (symptom,))
+    rule = named_rule(symptom)
+    for claim in CLAIMS:
+        if claim.event in events and claim.covers(rule):
+            if claim.rule is None:
+                break
+            if (claim.rule, symptom) == ("UPDATE-no-splice", "EPISODE-distinct-ids"):
+                return claim.rule, "UPDATE-new-ids"  # Ids cannot tell which.
+            return (
+                (symptom, claim.rule) if claim.shares and claim.rule != symptom else (claim.rule,)
+            )
+    return (symptom,)
 
 
 @cache
-def completion_rules(method: str, options: frozenset[str]) -> tuple[str, ...]:
-    """The rules that a call meets by returning properly. If it does not, it breaks the first."""
-    groups = [_METHOD_GROUPS.get(method)]
-    groups += [group for option, group in _OPTION_GROUPS.items() if option in options]
-    if method not in _METHOD_GROUPS:
-        groups.append("SAMPLE" if method == "sample" else "STORE")
-    return tuple(f"{group}-completes" for group in groups if group)
+def exercised(symptom: str, events: frozenset[str]) -> frozenset[str]:
+    """The rules that are met when a symptom fails to show after these events."""
+    return frozenset([symptom]).union(*(blame(symptom, frozenset([event])) for event in events))

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 import pydantic
 from pydantic import NonNegativeInt, PositiveInt, model_serializer, model_validator
 
-from replayspec.conformance.kit.subject import Case, Scope
+from replayspec.conformance.kit.case import Case
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.model import Model
 from replayspec.spec.profile import OPTIONS, options_of
@@ -20,11 +20,8 @@ from replayspec.spec.rules.rule import Rule
 FLAGS = {".": (False, False), "T": (True, False), "X": (False, True), "B": (True, True)}
 """How a step ends, as (terminated, truncated): it goes on, Terminates, is cut off (X), or Both."""
 
-# Rules about what an option replaces.
-_ONLY_WITHOUT = {
-    "priority": ("SAMPLE-uniform", "SAMPLE-unit-weight"),
-    "n_step": ("STORE-next-obs", "STORE-final-obs", "STORE-flags", "STORE-discount"),
-}
+LARGE = 200
+"""Only a history that is about size has more steps than this, unless it has been stretched."""
 
 
 class _Call(Model):
@@ -88,6 +85,8 @@ class Measure(_Call):
     sequences: bool = False
     edges: bool = False
     """Whether to draw one row, two, and as many as the buffer holds, which may take other paths."""
+    small: bool = False
+    """Whether to draw only small batches, in which rows that depend on each other show."""
 
 
 class Prioritize(_Call):
@@ -158,6 +157,8 @@ class History(Case):
     """Whether some frames and rewards are zero, which a buffer may take for empty."""
     rearranged: bool = False
     """Whether `add` gets its arrays in column-major order, and the keys of its dicts reversed."""
+    is_about_size: bool = False
+    """Whether a failure that needs more than 200 steps counts as one of scale."""
 
     @property
     def size(self) -> int:
@@ -180,7 +181,7 @@ class History(Case):
 
     def concerns(self, rule: Rule) -> bool:
         """Whether it has the options, settings and calls that `rule` is about."""
-        if any(rule.id in _ONLY_WITHOUT.get(option, ()) for option in self.options):
+        if not self.options.isdisjoint(rule.without):
             return False
         kinds = {call.call for call in self.calls}
         present: dict[str, bool] = {option: option in self.options for option in OPTIONS}
@@ -193,14 +194,6 @@ class History(Case):
     def but(self, **changes: Any) -> Self:
         """A copy with some fields replaced."""
         return self.model_copy(update=changes)
-
-    def simpler(self, scope: Scope) -> Iterator[Any]:
-        """Strictly simpler histories, the boldest first."""
-        from replayspec.conformance.buffers.generate.simplify import (
-            simpler,  # It builds on this module.
-        )
-
-        return simpler(self, scope)
 
     def until(self, position: int) -> Self:
         """The history up to and including that call."""

@@ -4,22 +4,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from replayspec.conformance.buffers.generate.strategies import draw_history, draw_long_history
 from replayspec.conformance.buffers.generate.variety import variety
-from replayspec.conformance.buffers.history import Churn, History
-from replayspec.conformance.buffers.judges.statistics import DRAWS
-from replayspec.conformance.buffers.theme import Theme
-from replayspec.conformance.kit.subject import Campaign, Scope
+from replayspec.conformance.buffers.history import Churn
+from replayspec.conformance.buffers.model.policies import PADDING
+from replayspec.conformance.buffers.theme import EVENTS, Theme
+from replayspec.conformance.kit.case import Scope
+from replayspec.conformance.kit.picking import picking
+from replayspec.conformance.kit.statistics import DRAWS
+from replayspec.conformance.kit.subject import Campaign
 from replayspec.spec.profile import OPTIONS, options_of
-
-if TYPE_CHECKING:
-    from hypothesis.strategies import SearchStrategy
 
 # Histories in a run, shared between the themes by weight, and the most for one unit of weight.
 _HISTORIES = {"quick": (250, 8), "default": (2500, 60), "deep": (10_000, 300)}
-_GROUPS = {"save": ["SAVE"], "update": ["UPDATE"], "sequences": ["SEQUENCE"]}
-_EVENTS = ("cut", "clear", "sequences", "update", "save")
 _STRATEGIES = ("future", "final", "episode")
 _HABITS: list[tuple[str, dict[str, Any], int]] = [
     ("reused arguments", {"scribble": "arguments"}, 3),
@@ -43,6 +42,7 @@ def campaigns(scope: Scope) -> list[Campaign]:
     ]
     total, most = _HISTORIES[scope.effort]
     unit = min(most, total / sum(weight for _, _, weight in themes)) * scope.profile.workload
+    unit /= 1 + scope.profile.least_room // 32  # Each history is that much longer.
     plan = [
         _campaign(scope, theme, wave, max(2, round(unit * weight)))
         for theme, wave, weight in themes
@@ -77,7 +77,14 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     for pair in combinations(OPTIONS, 2):
         yield Theme(" and ".join(pair), pair), 2, 1.2
     yield Theme("many options", mixed=OPTIONS * 2), 2, 2
-    yield Theme("larger buffers", mixed=OPTIONS, rooms=(12, 9, 16, 17, 33), envs=(2, 3)), 2, 1
+    yield Theme("larger buffers", mixed=OPTIONS, rooms=(12, 9, 16, 17, 33), envs=(2, 3)), 2, 0.5
+    # Only here is a buffer in ordinary use, with an interior that is far from its edges.
+    roomy = partial(Theme, settings=_TELLING, rooms=(24, 32, 21, 16), envs=(2, 2, 3), reads=(1, 2))
+    yield roomy("roomy"), 0, 0.6
+    for option in OPTIONS:
+        yield roomy(f"roomy, {option}", [option]), 1, 0.25
+    for event in EVENTS:
+        yield roomy(f"roomy, {event}", mixed=["n_step", "priority"], events=[event]), 3, 0.12
     prioritized = partial(wrapped, options=["priority"], mixed=["multi_env"], rooms=(3, 2, 4))
     yield prioritized("duplicate updates", updates=["duplicates"], last_adds=[0]), 2, 2
     yield prioritized("late updates", updates=["late"], watched=True), 2, 1
@@ -107,7 +114,7 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
             yield wrapped(f"{name}, {option}", [option], ["multi_env"], **habit), wave, 0.2
     yield wrapped("two seeds", twins=["other_seed"], reads=[0]), 2, 0.1
     mixed = ["multi_env", "n_step", "n_step"]  # A window is what shows a lost boundary.
-    for event in _EVENTS:
+    for event in EVENTS:
         yield Theme(event, mixed=OPTIONS, events=[event]), 3, 2.5
         for option in OPTIONS:
             if (event, option) != ("sequences", "hindsight"):
@@ -125,7 +132,7 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
     yield wrapped("save twice", events=["save", "clear", "save"], late_events=True), 4, 0.6
     yield Theme("update of envs with room", ["multi_env"], events=["update"], fill="few"), 3, 0.6
     mixed = [*OPTIONS, "stack", "n_step", "n_step"]
-    for events in product(_EVENTS, repeat=2):
+    for events in product(EVENTS, repeat=2):
         if events[0] != "sequences":
             yield wrapped(" then ".join(events), [], mixed, events, late_events=True), 4, 0.7
 
@@ -153,11 +160,13 @@ def _measurements(scope: Scope) -> Iterator[tuple[Theme, int]]:
     for options in ([], ["priority"]):
         name = " ".join(["frequencies: edges", *options])
         yield state(name, options, edges=True, last_adds=[0], rooms=(9, 10)), 2
+    yield state("frequencies: small batches", rooms=(24, 20), small_batches=True, measure=2048), 2
     for strategy in _STRATEGIES:
         chosen = {**settings, "hindsight.strategy": [strategy]}
         yield state(f"frequencies: {strategy}", ["hindsight"], settings=chosen), 1
     # Where only whole sequences are drawn, it takes more steps for several to fit.
-    rooms = (10, 9, 11) if scope.profile.sequence_padding == "never" else state.keywords["rooms"]
+    is_whole = PADDING[scope.profile.sequence_padding].is_whole
+    rooms = (10, 9, 11) if is_whole else state.keywords["rooms"]
     yield state("frequencies: sequences", events=["sequences"], rooms=rooms), 3
     rounds, spread = (5000, 1e8) if scope.effort == "deep" else (100, 1e4)
     churn = Churn(rounds=rounds, spread=spread)
@@ -187,8 +196,7 @@ def _far_goals(scope: Scope) -> Iterator[Campaign]:
             f"far goals: {name}", ["hindsight"], settings=settings, rooms=[96], measure=8192
         )
         if _fits(scope, theme):
-            strategy = partial(_strategy, "long_histories", scope, theme, 96, 96)
-            yield Campaign(theme.name, strategy, 1, 3, ["HER"])
+            yield _long_campaign(scope, theme, 96, 96, 3)
 
 
 def _long_runs(scope: Scope) -> Iterator[Campaign]:
@@ -212,8 +220,7 @@ def _long_runs(scope: Scope) -> Iterator[Campaign]:
             name = " ".join([f"{steps} adds in episodes of {length}", *options])
             theme = Theme(name, options, events=events, settings=settings, measure=DRAWS["deep"])
             theme = replace(theme, rooms=[room], envs=[envs])
-            strategy = partial(_strategy, "long_histories", scope, theme, steps, length)
-            yield Campaign(name, strategy, 1, 5, ["STORE"])
+            yield _long_campaign(scope, theme, steps, length, 5)
 
 
 def _fits(scope: Scope, theme: Theme) -> bool:
@@ -226,23 +233,15 @@ def _fits(scope: Scope, theme: Theme) -> bool:
             return False
         if any(theme.merges_again) and "hindsight" in on:
             return False  # Two copies would share frames, and a goal no longer name its episode.
+    if "cut" in theme.events and scope.profile.pin("episode_length"):
+        return False
     return theme.features <= scope.profile.features
 
 
 def _campaign(scope: Scope, theme: Theme, wave: int, count: int) -> Campaign:
-    if "sequences" in theme.events:
-        theme = replace(theme, mixed=[option for option in theme.mixed if option != "hindsight"])
-    own = [_GROUPS.get(event) for event in theme.events]
-    narrow = all(own) and not theme.scribble and not any(theme.twins)
-    groups = [group for each in own for group in each or ()] if narrow else []
-    strategy = partial(_strategy, "histories", scope, theme)
-    return Campaign(theme.name, strategy, count, wave, groups, round_size=12)
+    return Campaign(theme.name, partial(picking, partial(draw_history, scope, theme)), count, wave)
 
 
-def _strategy(name: str, *arguments: Any) -> "SearchStrategy[History]":
-    from replayspec.conformance.buffers.generate import (
-        strategies,  # Only workers pay for Hypothesis.
-    )
-
-    strategy: SearchStrategy[History] = getattr(strategies, name)(*arguments)
-    return strategy
+def _long_campaign(scope: Scope, theme: Theme, steps: int, length: int, wave: int) -> Campaign:
+    draw = partial(draw_long_history, scope, theme, steps, length)
+    return Campaign(theme.name, partial(picking, draw), 1, wave)

@@ -1,71 +1,123 @@
 """Buffers, as the engine sees them."""
 
-import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import cast
 
-from replayspec.conformance.buffers.evidence import Docket
+from replayspec.conformance.buffers import declarations, examples, kinship, needs
+from replayspec.conformance.buffers.explain.hints import hint
 from replayspec.conformance.buffers.explain.narration import narrate
+from replayspec.conformance.buffers.generate.simplify import simpler
 from replayspec.conformance.buffers.history import History
+from replayspec.conformance.buffers.judges.panel import judge
 from replayspec.conformance.buffers.plan import campaigns
-from replayspec.conformance.buffers.play.driver import Stopped
-from replayspec.conformance.buffers.play.player import Player
+from replayspec.conformance.buffers.play.adapter import require_factory
+from replayspec.conformance.buffers.play.player import play
 from replayspec.conformance.buffers.smoke import smoke
+from replayspec.conformance.kit.case import Case, Finding, Scope
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.conformance.kit.guard import Guard
-from replayspec.conformance.kit.subject import Campaign, Scope, Subject, Verdict
-from replayspec.spec.errors import AdapterError, Unsupported
+from replayspec.conformance.kit.subject import Admission, Campaign, Declaration, Subject, Trial
+from replayspec.conformance.kit.verdict import Verdict, Violation
+from replayspec.spec.errors import Unsupported
 from replayspec.spec.features import BUFFER_FEATURES
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
+from replayspec.spec.rules.registry import RULES
 
 
 class BufferSubject(Subject):
     """A backend with `add` and `sample`."""
 
+    name = "buffer"
     groups = tuple("STORE SAMPLE EPISODE STACK NSTEP PRIORITY HER SEQUENCE UPDATE SAVE".split())  # noqa: SIM905
     case_type = History
+    examples = examples
 
     def absence(self, factory: Factory, profile: Profile) -> str | None:
         """A target without `add` that declares only other features is no buffer."""
         only_others = profile.features and profile.features.isdisjoint(BUFFER_FEATURES)
-        return "the target is not a buffer" if only_others and not hasattr(factory, "add") else None
+        if only_others and not hasattr(factory, "add"):
+            return "the target is not a buffer"
+        require_factory(factory, profile)
+        return None
 
-    def smoke(self, factory: Factory, scope: Scope, guard: Guard) -> None:
+    def smoke(self, scope: Scope, trial: Trial) -> Admission:
         """Add a few steps and sample."""
-        if not callable(factory):
-            raise AdapterError(
-                f"The target, a {type(factory).__name__}, is not callable. Give the class."
-            )
-        smoke(factory, scope, guard)
+        return smoke(scope, trial)
 
     def campaigns(self, scope: Scope) -> Sequence[Campaign]:
         """Plain histories first, then options, their pairs, and events."""
         return campaigns(scope)
 
     def trial(self, factory: Factory, profile: Profile, case: History, guard: Guard) -> Verdict:
-        """Play one history."""
-        verdict = self._play(factory, profile, case, guard)
-        if case.zeros and verdict.violations and not any(v.stopped for v in verdict.violations):
+        """Play one history, and judge what was observed."""
+        verdict = _verdict(factory, profile, case, guard)
+        harms = [violation for violation in verdict.violations if violation.is_harmful]
+        if case.zeros and harms and not any(violation.mishap for violation in harms):
             # Zeros do not say where they came from, so a fault that needs none is told without.
-            plain = self._play(factory, profile, case.but(zeros=False), guard)
-            return plain if plain.violations else verdict
+            plain = _verdict(factory, profile, case.but(zeros=False), guard)
+            return plain if any(each.is_harmful for each in plain.violations) else verdict
         return verdict
 
-    def _play(self, factory: Factory, profile: Profile, case: History, guard: Guard) -> Verdict:
-        docket, refused, guard.position = Docket(guard), None, 0
-        with tempfile.TemporaryDirectory(prefix="replayspec-") as folder, suppress(Stopped):
-            try:
-                player = Player.begin(factory, profile, case, docket, Path(folder))
-                for position, call in enumerate(case.calls):
-                    guard.position = position
-                    player.play(call)
-            except Unsupported as refusal:
-                refused = str(refusal) or "no reason given"
-        verdict = docket.verdict()
-        told = [
-            replace(each, picture=f"{narrate(case.until(each.position))}\n{each.picture}")
-            for each in verdict.violations
-        ]
-        return replace(verdict, violations=told, refusal=refused)
+    def simpler(self, case: History, scope: Scope) -> Iterator[Case]:
+        """With fewer events, options, steps or slots."""
+        return simpler(case, scope)
+
+    def needs(
+        self, finding: Finding, scope: Scope, shows: Callable[[Case], bool]
+    ) -> frozenset[str]:
+        """Options, events, kinds of ending, sizes and config values."""
+        return needs.needs_of(cast(History, finding.case), finding.needs, scope, shows)
+
+    def at_realistic_size(self, finding: Finding, scope: Scope) -> Sequence[Case]:
+        """A hang or a crash would cost too much to try again."""
+        history = cast(History, finding.case)
+        is_costly = finding.violation.is_fatal and finding.violation.is_harmful
+        return () if is_costly else needs.at_realistic_size(history, finding.needs)
+
+    def in_ordinary_use(self, finding: Finding) -> Sequence[Case]:
+        """An error is harmless only in a small buffer, and an early eviction only in a full one."""
+        history = cast(History, finding.case)
+        if finding.violation.rule == "STORE-capacity":
+            return [needs.never_full(history)]
+        return needs.in_ordinary_use(history) if finding.violation.mishap == "error" else ()
+
+    def accounts_for(self, finding: Finding, other: Finding) -> bool:
+        """By what each is about, and what it needs."""
+        return kinship.accounts_for(finding, other)
+
+    def hint(self, finding: Finding) -> str:
+        """From the wrong value, or from what the failure needs."""
+        return hint(finding)
+
+    def declarations(self, finding: Finding, profile: Profile) -> Iterator[Declaration]:
+        """The axes that bear on its symptom."""
+        return declarations.declarations(finding, profile)
+
+    def as_difference(self, violation: Violation) -> Violation:
+        """Under the rule that asks for the declaration."""
+        return declarations.as_difference(violation)
+
+
+def _verdict(factory: Factory, profile: Profile, history: History, guard: Guard) -> Verdict:
+    evidence = Evidence(guard, needs.traits_of(history, profile))
+    verdict = evidence.verdict
+    try:
+        judge(history, play(factory, profile, history, guard), evidence)
+    except Unsupported as refusal:
+        verdict.refusal = str(refusal) or "no reason given"
+    _excuse_what_is_lacking(evidence, profile.under(history.config), history)
+    verdict.met -= {violation.rule for violation in verdict.violations}
+    verdict.violations = [
+        replace(each, picture=f"{narrate(history.until(each.position))}\n{each.picture}")
+        for each in verdict.violations
+    ]
+    return verdict
+
+
+def _excuse_what_is_lacking(evidence: Evidence, profile: Profile, history: History) -> None:
+    for rule in RULES.values() if profile.lacks else ():
+        lacking, on = profile.lacks.intersection(rule.features), history.options & {*rule.features}
+        if lacking and on:
+            evidence.excuse(f"it lacks {min(lacking)} with {min(on)}", rule.id)

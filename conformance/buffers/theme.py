@@ -6,6 +6,9 @@ from typing import Any, Literal
 
 from replayspec.conformance.buffers.history import Churn
 
+EVENTS = ("cut", "clear", "sequences", "update", "save")
+"""The features that a history can use as an event."""
+
 
 @dataclass(frozen=True)
 class Theme:
@@ -51,6 +54,8 @@ class Theme:
     """How many rows to draw at the end, for the statistical tests."""
     edges: bool = False
     """Whether they come in batches of the sizes that may take other paths."""
+    small_batches: bool = False
+    """Whether they come a few at a time from a roomy buffer, where runs of neighbours show."""
     ending: bool = True
     """Whether the history ends with a read."""
 

@@ -10,8 +10,8 @@ from gymnasium import spaces
 from replayspec.conformance.collect.session import Session, Space
 from replayspec.conformance.collect.world import vectorized
 from replayspec.conformance.kit.arrays import Malformed
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.conformance.kit.guard import CallFailed
-from replayspec.conformance.kit.judgement import Judgement
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.protocol import Factory
 
@@ -43,7 +43,7 @@ class _StillEnv(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = observations, actions
 
 
-def judge_from_env(factory: Factory, case: Session, kind: Space, notes: Judgement) -> Any:
+def judge_from_env(factory: Factory, case: Session, kind: Space, notes: Evidence) -> Any:
     """Judge the config for one env. Return its settings, or the error that refused the env."""
     space, layout = _space_and_layout(kind)
     action_space, action_layout = _space_and_layout(_ACTS_IN.get(kind, "Box"))

@@ -9,7 +9,7 @@ import numpy as np
 from replayspec.conformance.collect.session import Call
 from replayspec.conformance.collect.world import Place, World
 from replayspec.conformance.kit.arrays import column, lookup
-from replayspec.conformance.kit.judgement import Judgement
+from replayspec.conformance.kit.evidence import Evidence
 
 
 class Finished(NamedTuple):
@@ -34,7 +34,7 @@ class Finished(NamedTuple):
 class CountJudge:
     """Compares each call's statistics with the episodes that really ended."""
 
-    notes: Judgement
+    notes: Evidence
     world: World
     shares: list[list[int]] = field(default_factory=list)
     """For each `n_episode` call that was right, how many episodes each env supplied."""

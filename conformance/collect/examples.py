@@ -4,9 +4,9 @@ from typing import Any
 
 from replayspec.conformance.collect.session import Session
 from replayspec.conformance.kit.arrays import Malformed, column, lookup, plain
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.conformance.kit.examples import ANY, Line, Row, failed, is_declared, same_in_order
 from replayspec.conformance.kit.guard import CallFailed, Guard
-from replayspec.conformance.kit.judgement import Judgement
 from replayspec.conformance.report.record import FailedExample
 from replayspec.spec.errors import Unsupported
 from replayspec.spec.profile import Profile
@@ -23,7 +23,7 @@ def run_example(
     factory: Factory, profile: Profile, rule: Rule, example: Example, guard: Guard
 ) -> FailedExample | None:
     """Play an example that `applies`. Return how it failed, if it did."""
-    notes = Judgement(guard, frozenset(), "")
+    notes = Evidence(guard, frozenset(), "")
     try:
         lines = lines_of(factory, profile, example, notes)
     except Unsupported:
@@ -35,7 +35,7 @@ def run_example(
     return failed(rule, example, lines) if is_broken and not same_in_order(example, lines) else None
 
 
-def lines_of(factory: Factory, profile: Profile, example: Example, notes: Judgement) -> list[Line]:
+def lines_of(factory: Factory, profile: Profile, example: Example, notes: Evidence) -> list[Line]:
     """What the example's last call gives. The rules that its calls break go to `notes`."""
     notes.guard.position = 0
     read = _config if example.calls[-1]["call"] == "from_env" else _collected
@@ -46,14 +46,14 @@ def _session(example: Example) -> Session:
     return Session(**example.given, calls=example.calls[:-1])
 
 
-def _config(factory: Factory, profile: Profile, example: Example, notes: Judgement) -> list[Row]:
+def _config(factory: Factory, profile: Profile, example: Example, notes: Evidence) -> list[Row]:
     from replayspec.conformance.collect.configs import judge_from_env
 
     result = judge_from_env(factory, _session(example), example.given["space"], notes)
     return [{"refused": True} if isinstance(result, Exception) else {**result, "refused": False}]
 
 
-def _collected(factory: Factory, profile: Profile, example: Example, notes: Judgement) -> list[Row]:
+def _collected(factory: Factory, profile: Profile, example: Example, notes: Evidence) -> list[Row]:
     from replayspec.conformance.collect.player import Player, SessionOver
 
     case, names = _session(example), list(example.expected[0])

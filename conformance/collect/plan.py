@@ -5,8 +5,9 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any, get_args
 
 from replayspec.conformance.collect.session import SWITCHES, Call, Mode, Session, Space
+from replayspec.conformance.kit.case import Scope
 from replayspec.conformance.kit.outline import ENDS, Outline
-from replayspec.conformance.kit.subject import Campaign, Scope
+from replayspec.conformance.kit.subject import Campaign
 from replayspec.spec.profile import Profile
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from replayspec.conformance.collect.rows import RowJudge
 from replayspec.conformance.collect.session import Call, Session
 from replayspec.conformance.collect.world import NOISE, World
 from replayspec.conformance.kit.arrays import column
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.conformance.kit.guard import CallFailed
-from replayspec.conformance.kit.judgement import Judgement
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
 
@@ -24,7 +24,7 @@ class SessionOver(Exception):
 class Player:
     """One collector, with its envs, policy and buffer."""
 
-    def __init__(self, factory: Factory, profile: Profile, case: Session, notes: Judgement) -> None:
+    def __init__(self, factory: Factory, profile: Profile, case: Session, notes: Evidence) -> None:
         self.notes, self.world = notes, World(case)
         self.buffer, self.policy = Recorder(self.world), Policy(case.extras)
         self.counts = CountJudge(notes, self.world)

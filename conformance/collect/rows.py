@@ -6,7 +6,7 @@ from replayspec.conformance.collect.recorder import Policy, Row
 from replayspec.conformance.collect.session import Call
 from replayspec.conformance.collect.world import NOISE, Place, Step, World
 from replayspec.conformance.kit.arrays import equal
-from replayspec.conformance.kit.judgement import Judgement
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.spec.tree import Tree
 
 _FEWEST_DRAWS, _MOST_DRAWS = 5, 100
@@ -16,7 +16,7 @@ _FEWEST_DRAWS, _MOST_DRAWS = 5, 100
 class RowJudge:
     """Compares each call's rows with the steps that the envs really took."""
 
-    notes: Judgement
+    notes: Evidence
     world: World
     policy: Policy
     _finals: set[Place] = field(default_factory=set)
@@ -89,7 +89,7 @@ class RowJudge:
         if step.place.t == 0:
             message = f"The step from {list(step.place)} was joined to the episode before a reset."
             self.notes.expect("COLLECT-reset-closes", not row.continues, message)
-        elif not any(v.cause == "flags" for v in self.notes.verdict.violations):
+        elif not any(v.symptom == "flags" for v in self.notes.verdict.violations):
             message = f"The episode was closed before its step from {list(step.place)}."
             self.notes.expect("COLLECT-episode-continues", row.continues, message)
 

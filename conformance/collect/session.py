@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
 
 import pydantic
 
+from replayspec.conformance.kit.case import Case, Scope
 from replayspec.conformance.kit.outline import Outline, simpler_outlines
-from replayspec.conformance.kit.subject import Case, Scope
 from replayspec.spec.model import Model
 
 Mode: TypeAlias = Literal["single", "disabled", "same_step", "next_step"]

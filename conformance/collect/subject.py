@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
+from replayspec.conformance.collect import examples
 from replayspec.conformance.collect.plan import campaigns
 from replayspec.conformance.collect.session import Call, Session
+from replayspec.conformance.kit.case import Scope
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.conformance.kit.guard import Guard
-from replayspec.conformance.kit.judgement import Judgement, require_completion, require_functions
-from replayspec.conformance.kit.subject import Campaign, Scope, Subject, Verdict
+from replayspec.conformance.kit.smoke import require_completion, require_functions
+from replayspec.conformance.kit.subject import Admission, Campaign, Subject, Trial
+from replayspec.conformance.kit.verdict import Verdict
 from replayspec.spec.errors import MissingExtraError, needs_extra
 from replayspec.spec.features import COLLECT_FEATURES
 from replayspec.spec.profile import Profile
@@ -21,13 +24,16 @@ _ADVICE = "replayspec.spec.protocol.CollectorBackend has the signatures."
 class CollectSubject(Subject):
     """A factory with the static method `collector`, or `from_env`."""
 
+    name = "collect"
     groups = ("COLLECT",)
     case_type = Session
+    examples = examples
 
     def absence(self, factory: Factory, profile: Profile) -> str | None:
         """A target must declare a collector, and Gymnasium must be there to build envs for it."""
         if profile.features.isdisjoint(COLLECT_FEATURES):
             return "the target declares no collector"
+        require_functions(factory, profile, {name: [name] for name in ("collector", "from_env")})
         try:
             with needs_extra("gym", "Checking a collector"):
                 import gymnasium
@@ -36,13 +42,13 @@ class CollectSubject(Subject):
         has_modes = hasattr(gymnasium.vector, "AutoresetMode")
         return None if has_modes else "Checking a collector needs gymnasium 1.1 or later."
 
-    def smoke(self, factory: Factory, scope: Scope, guard: Guard) -> None:
+    def smoke(self, scope: Scope, trial: Trial) -> Admission:
         """Reset a single env, and take one step."""
-        require_functions(factory, scope.profile, {n: [n] for n in ("collector", "from_env")})
         if "collector" in scope.profile.features:
             calls = Call(call="reset_env"), Call(call="collect", n_step=1)
             case = Session(envs=[[(3, "terminated")]], calls=calls)
-            require_completion(partial(self.trial, factory, scope.profile, case, guard), _ADVICE)
+            require_completion(trial(scope.profile, case), _ADVICE)
+        return Admission(scope.profile)
 
     def campaigns(self, scope: Scope) -> Sequence[Campaign]:
         """Fixed sessions, then generated ones."""
@@ -52,7 +58,7 @@ class CollectSubject(Subject):
         """Play one session."""
         from replayspec.conformance.collect.configs import judge_from_env
 
-        notes = Judgement(guard, case.options, case.picture)
+        notes = Evidence(guard, case.options, case.picture)
         with notes.completing("COLLECT-completes"):
             if case.space:
                 judge_from_env(factory, case, case.space, notes)
@@ -64,12 +70,12 @@ class CollectSubject(Subject):
 
 
 def _judge_odd_episodes(
-    factory: Factory, profile: Profile, case: Session, notes: Judgement, shares: list[list[int]]
+    factory: Factory, profile: Profile, case: Session, notes: Evidence, shares: list[list[int]]
 ) -> None:
     """Any env may be given an odd episode, even by lot, but not for being the fastest."""
 
     def shares_in(session: Session) -> list[list[int]]:
-        return _play(factory, profile, session, Judgement(notes.guard, notes.needs, notes.picture))
+        return _play(factory, profile, session, Evidence(notes.guard, notes.traits, notes.picture))
 
     others = shares_in(case.model_copy(update={"envs": case.envs[::-1]}))
     if len(others) == len(shares):
@@ -78,7 +84,7 @@ def _judge_odd_episodes(
         notes.expect("COLLECT-unbiased", holds, message, shares, others)
 
 
-def _play(factory: Factory, profile: Profile, case: Session, notes: Judgement) -> list[list[int]]:
+def _play(factory: Factory, profile: Profile, case: Session, notes: Evidence) -> list[list[int]]:
     from replayspec.conformance.collect.player import Player, SessionOver
 
     notes.guard.position = 0

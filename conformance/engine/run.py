@@ -1,189 +1,93 @@
-"""One run of the suite: campaigns in waves, each followed by reducing what it found.
+"""All that is done for one subject of one target, from the smoke test to its faults."""
 
-Work is shared between workers, but what one campaign learns reaches the others only between
-waves. So a report never depends on which worker was faster.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain
 
-from replayspec.conformance.engine.known import KnownFailure, covers, pinned_case
-from replayspec.conformance.engine.shrink import (
-    Finding,
-    derive_seed,
-    findings_in,
-    reduce,
-    replay_seeds,
-)
-from replayspec.conformance.kit.guard import FATAL, HANGS
-from replayspec.conformance.kit.subject import Campaign, Case, Scope, Verdict
-from replayspec.conformance.subjects import SUBJECTS, subject_of
-from replayspec.conformance.workers.pool import Runner
+from replayspec.conformance.engine.causes import Fault, faults_behind
+from replayspec.conformance.engine.examples import with_examples
+from replayspec.conformance.engine.fit import fit
+from replayspec.conformance.engine.known import assign
+from replayspec.conformance.engine.search import Learned, Progress, Search
+from replayspec.conformance.engine.trials import Trials
+from replayspec.conformance.kit.case import Case, Finding
+from replayspec.conformance.kit.verdict import Verdict
+from replayspec.conformance.report.record import KnownFailure
+from replayspec.spec.profile import Profile
 from replayspec.spec.rules.registry import RULES
-from replayspec.spec.rules.rule import Rule
 
-Progress = Callable[[str, int, int], None]
-"""Told what is being done, and how many of how many campaigns are finished."""
-
-_FATAL_TRIALS_PER_CAMPAIGN = 3
+_WARM_UP_SECONDS = 60
+"""How long the smoke test's calls may take, compiling included, unless the profile says."""
 
 
 @dataclass
-class Exploration:
-    """Everything that a run has learned."""
+class Outcome:
+    """How one subject fared."""
 
-    findings: list[Finding] = field(default_factory=list)
-    met: set[str] = field(default_factory=set)
-    excused: dict[str, str] = field(default_factory=dict)
-    accepted: list[tuple[str, Case]] = field(default_factory=list)
-    refused: list[tuple[str, Case, str]] = field(default_factory=list)
-
-    def note(self, subject: str, case: Case, verdict: Verdict) -> None:
-        """Take in what a trial covered."""
-        self.met |= verdict.met
-        self.excused |= verdict.excused
-        if verdict.refusal is None:
-            self.accepted.append((subject, case))
-        else:
-            self.refused.append((subject, case, verdict.refusal))
+    trials: Trials
+    """Its scope has the profile that fits, which may declare more than the target's own."""
+    learned: Learned
+    faults: list[Fault] = field(default_factory=list)
+    unused: Sequence[KnownFailure] = ()
+    """The known failures that no longer occur."""
 
 
-@dataclass(frozen=True)
-class _Job:
-    subject: str
-    index: int
-    campaign: Campaign
+def run(trials: Trials, seed: int, known: Sequence[KnownFailure], progress: Progress) -> Outcome:
+    """Check one subject. Which rules are selected makes no difference here."""
+    subject, declared = trials.subject, trials.scope.profile
+    known = [entry for entry in known if RULES[entry.rule].group in subject.groups]
+    if absence := trials.runner.absence(subject):
+        rules = [id for id, rule in RULES.items() if rule.group in subject.groups]
+        return Outcome(trials, Learned(excused=dict.fromkeys(rules, absence)), unused=known)
 
+    def smoke_trial(profile: Profile, case: Case) -> Verdict:
+        seconds = None if declared.declares("call_seconds") else _WARM_UP_SECONDS
+        return trials.under(profile).verdict(case, 0, seconds)
 
-@dataclass
-class Engine:
-    """Explores one target."""
+    def search(trials: Trials) -> Learned:
+        return Search(trials, seed, known, progress).run()
 
-    runner: Runner
-    scope: Scope
-    rules: Sequence[Rule]
-    seed: int
-    known: Sequence[KnownFailure]
-    progress: Progress
-    learned: Exploration = field(default_factory=Exploration)
-    _done: int = 0
-    _total: int = 0
-    _usual_seconds: float = 0
-    """The slowest call of the first wave. A later one may be a hang that ended by luck."""
-
-    def run(self) -> Exploration:
-        """Smoke-test the target, replay its known failures, and run every campaign."""
-        jobs = self._plan()
-        self._total = len(jobs)
-        self._report("replaying known failures")
-        entries = [entry for entry in self.known if RULES[entry.rule] in self.rules]
-        subjects = {job.subject for job in jobs}
-        entries = [entry for entry in entries if subject_of(RULES[entry.rule]) in subjects]
-        for finding in self.runner.map(self._replay, entries):
-            if finding and finding not in self.learned.findings:
-                self.learned.findings.append(finding)
-        for _, wave in groupby(jobs, key=lambda job: job.campaign.wave):
-            self._run_wave(list(wave))
-            self._usual_seconds = self._usual_seconds or self.runner.slowest
-        return self.learned
-
-    def _plan(self) -> list[_Job]:
-        jobs = []
-        groups = {rule.group for rule in self.rules}
-        for name, subject in SUBJECTS.items():
-            if groups.isdisjoint(subject.groups):
-                continue
-            if absence := self.runner.request("smoke", name, self.scope):
-                self.learned.excused |= {r.id: absence for r in self.rules if subject_of(r) == name}
-                continue
-            jobs += [
-                _Job(name, index, campaign)
-                for index, campaign in enumerate(subject.campaigns(self.scope))
-                if not campaign.groups or not groups.isdisjoint(campaign.groups)
-            ]
-        # The longest first, so that no worker is left to finish a wave alone.
-        return sorted(jobs, key=lambda job: (job.campaign.wave, -job.campaign.count))
-
-    def _replay(self, entry: KnownFailure) -> Finding | None:
-        case, subject = pinned_case(entry), subject_of(RULES[entry.rule])
-        if case is None or not case.options <= self.scope.profile.features:
-            return None
-        for seed in replay_seeds(entry.seed):
-            verdict = self.runner.trial(subject, case, seed, self.scope.profile.call_seconds)
-            for finding in findings_in(verdict, subject, case, seed):
-                if entry.rule in finding.violation.rules:
-                    return finding
-        return None
-
-    def _run_wave(self, jobs: list[_Job]) -> None:
-        suspects: dict[tuple[str, str], list[Finding]] = {}
-        for job, trials in zip(jobs, self.runner.map(self._run_campaign, jobs), strict=True):
-            for case, seed, verdict in trials:
-                self.learned.note(job.subject, case, verdict)
-                for suspect in findings_in(verdict, job.subject, case, seed):
-                    suspects.setdefault((job.subject, suspect.violation.cause), []).append(suspect)
-        for findings in self.runner.map(self._investigate, suspects.values()):
-            self.learned.findings += findings
-
-    def _run_campaign(self, job: _Job) -> list[tuple[Case, int, Verdict]]:
-        self._report(job.campaign.name)
-        seed = derive_seed(self.seed, job.subject, job.campaign.name)
-        hangs = [(f.violation.cause, f.case.options) for f in self.learned.findings if f.fatal]
-        trials, fatal = [], 0
-        cases = self.runner.request("generate", job.subject, self.scope, job.index, seed)
-        for number, case in enumerate(cases):
-            # Where a hang has been proved, another need not be waited out.
-            proved = HANGS.intersection(kind for kind, on in hangs if on <= case.options)
-            case_seed = derive_seed(seed, number)
-            verdict = self.runner.trial(job.subject, case, case_seed, self._seconds(bool(proved)))
-            if proved and any(v.cause in HANGS - proved for v in verdict.violations):
-                verdict = self.runner.trial(job.subject, case, case_seed, self._seconds(False))
-            causes = {violation.cause for violation in verdict.violations}
-            verdict.violations = [v for v in verdict.violations if v.cause not in proved]
-            hangs += [(cause, case.options) for cause in causes & (HANGS - proved)]
-            trials.append((case, case_seed, verdict))
-            fatal += not causes.isdisjoint(FATAL)
-            if fatal == _FATAL_TRIALS_PER_CAMPAIGN:
-                break
-        self._done += 1
-        return trials
-
-    def _investigate(self, suspects: list[Finding]) -> list[Finding]:
-        """Reduce suspects with one symptom, until each is explained by some finding."""
-        findings: list[Finding] = []
-        for suspect in sorted(suspects, key=lambda suspect: suspect.rank):
-            earlier = [*self.learned.findings, *findings]
-            if any(finding.explains(suspect) for finding in earlier):
-                continue
-            reduced = suspect if self._is_known(suspect) else self._reduce(suspect)
-            if not any(finding.explains(reduced) for finding in earlier):
-                findings = [finding for finding in findings if not reduced.explains(finding)]
-                findings.append(reduced)
-        return findings
-
-    def _is_known(self, suspect: Finding) -> bool:
-        return all(
-            any(covers(entry, suspect, rule) for entry in self.known)
-            for rule in suspect.violation.rules
+    admission = subject.smoke(trials.scope, smoke_trial)
+    trials, learned = trials.under(admission.profile), Learned()
+    if not admission.is_blocked:
+        fitted = fit(trials, search(trials), search)
+        learned = fitted.learned
+    learned.findings += admission.findings
+    faults = faults_behind(learned.findings, subject)
+    if not admission.is_blocked:
+        progress("trying each cause at a realistic size", 0, 0)
+        faults = _at_realistic_size(
+            Search(trials, seed, progress=progress, learned=learned), faults
         )
+        faults = with_examples(trials, faults)
+        trials = trials.under(fitted.profile)
+    return Outcome(trials, learned, faults, assign(known, learned.pinned, faults))
 
-    def _reduce(self, suspect: Finding) -> Finding:
-        self._report(f"reducing a failure of {suspect.violation.rules[0]}")
-        seconds = self._seconds(brief=suspect.violation.cause in HANGS or self._has_hung())
 
-        def trial(case: Case, seed: int) -> Verdict:
-            return self.runner.trial(suspect.subject, case, seed, seconds)
+def _at_realistic_size(search: Search, faults: list[Fault]) -> list[Fault]:
+    """What looked harmless in a small buffer may turn out not to be, and is then looked into."""
+    trials, subject = search.trials, search.trials.subject
+    seen: dict[Finding, bool | None] = {}
 
-        return reduce(suspect, self.scope, trial)
+    def like(root: Finding, case: Case) -> list[Finding]:
+        found = trials.findings(case, root.seed)
+        return [each for each in found if each.violation.about == root.violation.about]
 
-    def _has_hung(self) -> bool:
-        return any(finding.violation.cause in HANGS for finding in self.learned.findings)
+    def worse_than(root: Finding) -> list[Finding]:
+        found: list[Finding] = []
+        seen[root] = None
+        for case in subject.at_realistic_size(root, trials.scope):
+            found = like(root, case)
+            seen[root] = any(each.violation.symptom == root.violation.symptom for each in found)
+            if seen[root]:
+                break
+        for case in () if root.violation.is_harmful else subject.in_ordinary_use(root):
+            found += like(root, case)
+        return [each for each in found if not root.outweighs(each)]
 
-    def _seconds(self, brief: bool) -> float:
-        limit = self.scope.profile.call_seconds
-        usual = self._usual_seconds or self.runner.slowest
-        return min(limit, max(0.2, 3 * usual)) if brief else limit
-
-    def _report(self, activity: str) -> None:
-        self.progress(activity, self._done, self._total)
+    while untried := [fault.root for fault in faults if fault.root not in seen]:
+        search.investigate(chain(*trials.runner.map(worse_than, untried)))
+        faults = faults_behind(search.learned.findings, subject)
+    for fault in faults:
+        fault.at_realistic_size = seen[fault.root]
+    return faults

@@ -1,4 +1,4 @@
-"""From what a run learned to each rule's status."""
+"""From how each subject fared to the report's causes, and each rule's status."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,38 +6,69 @@ from typing import Any
 
 from rich.pretty import pretty_repr
 
-from replayspec.conformance.engine.known import KnownFailure, covers
-from replayspec.conformance.engine.run import Exploration
-from replayspec.conformance.engine.shrink import Finding
-from replayspec.conformance.kit.subject import Case, Scope
-from replayspec.conformance.report.record import Counterexample, Result, Status
-from replayspec.conformance.subjects import subject_of
+from replayspec.conformance.engine.causes import Fault
+from replayspec.conformance.engine.run import Outcome
+from replayspec.conformance.kit.case import Finding
+from replayspec.conformance.report.record import Cause, Counterexample, Result, Status
+from replayspec.spec.rules.registry import RULES
 from replayspec.spec.rules.rule import Rule
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Decides the results of one run."""
+    """Decides what the report of one run says."""
 
     target: str
-    scope: Scope
-    rules: Sequence[Rule]
-    known: Sequence[KnownFailure]
-    learned: Exploration
+    selected: Sequence[Rule]
+    outcomes: Sequence[Outcome]
 
-    def result(self, rule: Rule) -> Result:
-        """How one rule fared."""
-        findings = [f for f in self.learned.findings if rule.id in f.violation.rules]
-        status, message = self._without_failures(rule)
-        if status == "not_exercised":
-            findings = findings or self._unreported_errors(rule)
-        examples: list[Counterexample] = []
-        for finding in sorted(findings, key=lambda finding: finding.rank):
-            # One fault may show several symptoms. The plainest stands for them all.
-            shown = any(finding.violation.needs.issuperset(each.needs) for each in examples)
-            if finding.fatal or not shown:
-                examples.append(self._counterexample(rule, finding))
-        examples.sort(key=lambda example: example.known is not None)
+    def causes(self) -> tuple[Cause, ...]:
+        """Worst first."""
+        reported = [(f, outcome) for outcome in self.outcomes for f in self._reported(outcome)]
+        reported.sort(key=lambda pair: pair[0].rank)
+        return tuple(self._cause(fault, outcome) for fault, outcome in reported)
+
+    def results(self) -> tuple[Result, ...]:
+        """For the selected rules, and for that of any other crash."""
+        ids = {rule.id for rule in self.selected}
+        for fault in (fault for outcome in self.outcomes for fault in self._reported(outcome)):
+            if ids.isdisjoint(fault.witnesses):
+                ids |= set(fault.root.violation.rules)
+        return tuple(
+            self._result(rule, outcome)
+            for rule in RULES.values()
+            for outcome in self.outcomes
+            if rule.id in ids and rule.group in outcome.trials.subject.groups
+        )
+
+    def _reported(self, outcome: Outcome) -> list[Fault]:
+        """A crash cuts short the histories of every rule, so no filter hides one."""
+        ids = {rule.id for rule in self.selected}
+        return [
+            fault
+            for fault in outcome.faults
+            if fault.root.violation.effect == "crash" or not ids.isdisjoint(fault.witnesses)
+        ]
+
+    def _cause(self, fault: Fault, outcome: Outcome) -> Cause:
+        violation = fault.root.violation
+        return Cause(
+            level=violation.level,
+            effect=violation.effect,
+            rules=tuple(fault.witnesses),
+            message=violation.message,
+            hint=outcome.trials.subject.hint(fault.root),
+            counterexample=self._counterexample(fault.root, fault),
+            at_realistic_size=fault.at_realistic_size,
+            example=fault.example,
+            known=fault.known,
+        )
+
+    def _result(self, rule: Rule, outcome: Outcome) -> Result:
+        faults = [fault for fault in outcome.faults if rule.id in fault.witnesses]
+        faults.sort(key=lambda fault: (fault.known is not None, fault.rank))
+        examples = [self._counterexample(fault.witnesses[rule.id], fault) for fault in faults]
+        status, message = _without_failures(rule, outcome)
         if examples:
             entry = examples[0].known
             status, message = ("known", entry.reason) if entry else ("failed", examples[0].message)
@@ -48,62 +79,52 @@ class Summary:
             message=message,
             counterexample=examples[0] if examples else None,
             other_counterexamples=tuple(examples[1:]),
-            now_passing=tuple(
-                entry.reason
-                for entry in self.known
-                if entry.rule == rule.id and not any(covers(entry, f, rule.id) for f in findings)
-            ),
+            now_passing=tuple(entry.reason for entry in outcome.unused if entry.rule == rule.id),
         )
 
-    def _without_failures(self, rule: Rule) -> tuple[Status, str]:
-        learned, profile, subject = self.learned, self.scope.profile, subject_of(rule)
-        if missing := sorted(set(rule.features) - profile.features):
-            return "unsupported", f"not declared: {', '.join(missing)}"
-        if rule.id in learned.met:
-            return "passed", ""
-        if rule.id in learned.excused:
-            return "unsupported", learned.excused[rule.id]
-        for name, value in rule.settings.items():
-            if value not in profile.pinned.get(name, (value,)):
-                return "unsupported", f"the profile pins {name} to other values"
-        if not any(case.concerns(rule) for case in self._accepted(rule)):
-            for name, case, refusal in learned.refused:
-                if name == subject and case.concerns(rule):
-                    return "unsupported", f"refused: {refusal}"
-        if self.scope.config and not self._errors(rule):
-            return "unsupported", "it does not arise with this config"
-        return "not_exercised", "its situation never came up"
-
-    def _errors(self, rule: Rule) -> list[Finding]:
-        subject = subject_of(rule)
-        stops = [f for f in self.learned.findings if f.subject == subject and f.violation.stopped]
-        return stops if any(case.concerns(rule) for case in self._accepted(rule)) else []
-
-    def _accepted(self, rule: Rule) -> list[Case]:
-        subject = subject_of(rule)
-        return [case for name, case in self.learned.accepted if name == subject]
-
-    def _unreported_errors(self, rule: Rule) -> list[Finding]:
-        """Errors whose own rule was not selected. They must not leave an empty pass."""
-        selected = {each.id for each in self.rules}
-        return [f for f in self._errors(rule) if selected.isdisjoint(f.violation.rules)]
-
-    def _counterexample(self, rule: Rule, finding: Finding) -> Counterexample:
+    def _counterexample(self, finding: Finding, fault: Fault) -> Counterexample:
         violation = finding.violation
         case = finding.case.tidied().model_dump(mode="json", exclude_defaults=True)
-        entries = [entry for entry in self.known if covers(entry, finding, rule.id)]
         return Counterexample(
             message=violation.message,
             allowed=violation.allowed,
             actual=violation.actual,
+            true_target=violation.targets[0],
+            drawn_target=violation.targets[1],
             steps=finding.case.size,
-            needs=tuple(sorted(violation.needs)),
+            needs=tuple(sorted(finding.needs)),
             picture=violation.picture,
             case=case,
             seed=finding.seed,
-            script=_replay_script(self.target, violation.rules[0], case, finding.seed),
-            known=max(entries, key=lambda entry: len(entry.needs), default=None),
+            script=_replay_script(self.target, violation.rule, case, finding.seed) if case else "",
+            known=fault.known,
         )
+
+
+def _without_failures(rule: Rule, outcome: Outcome) -> tuple[Status, str]:
+    learned, scope = outcome.learned, outcome.trials.scope
+    features = scope.profile.features
+    if missing := sorted(set(rule.features) - features):
+        return "unsupported", f"not declared: {', '.join(missing)}"
+    if rule.id in learned.met:
+        return "passed", ""
+    if rule.id in learned.excused:
+        return "unsupported", learned.excused[rule.id]
+    if rule.any_of and features.isdisjoint(rule.any_of):
+        return "unsupported", f"not declared: any of {', '.join(rule.any_of)}"
+    for name, value in rule.settings.items():
+        if value not in scope.profile.pinned.get(name, (value,)):
+            return "unsupported", f"the profile pins {name} to other values"
+    if any(rule.id in finding.violation.rules for finding in learned.findings):
+        return "unsupported", "a harmless difference keeps it from being judged"
+    concerned = any(case.concerns(rule) for case in learned.accepted)
+    for case, refusal in () if concerned else learned.refused:
+        if case.concerns(rule):
+            return "unsupported", f"refused: {refusal}"
+    crashed = any(fault.root.violation.effect == "crash" for fault in outcome.faults)
+    if scope.config and not (crashed and concerned):
+        return "unsupported", "it does not arise with this config"
+    return "not_exercised", "its situation never came up"
 
 
 def _replay_script(target: str, rule: str, case: dict[str, Any], seed: int) -> str:

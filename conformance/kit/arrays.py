@@ -11,9 +11,13 @@ from replayspec.spec.tree import Array, KeyPath, Tree, leaves
 class Malformed(Exception):
     """A result lacks a field, or has one in the wrong shape."""
 
-    def __init__(self, message: str, *, missing: bool = False, about_stack: bool = False) -> None:
+    def __init__(self, message: str, *, missing: str = "") -> None:
         super().__init__(message)
-        self.missing, self.about_stack = missing, about_stack
+        self.missing = missing
+        """The field that is not there at all."""
+        self.is_about_stack = False
+        self.is_short = False
+        """Whether it is a batch with fewer rows than were asked for."""
 
 
 def lookup(result: Any, key: str) -> Any:
@@ -34,9 +38,9 @@ def column(result: Any, path: KeyPath, shape: tuple[int, ...] | None) -> Array:
                 if type(result) in (tuple, list)
                 else "Return that field"
             )
-            raise Malformed(f"returned a {kind} without {name}. {fix}.", missing=True)
+            raise Malformed(f"returned a {kind} without {name}. {fix}.", missing=name)
     try:
-        array = np.asarray(value)
+        array = np.asarray(_on_the_host(value))
     except (ValueError, TypeError, RuntimeError) as error:
         raise Malformed(f"returned {name} that is no regular array: {error}") from None
     if array.dtype.kind not in "biuf":
@@ -45,6 +49,15 @@ def column(result: Any, path: KeyPath, shape: tuple[int, ...] | None) -> Array:
         fix = " Drop the last axis." if array.shape == (*shape, 1) else ""
         raise Malformed(f"returned {name} in the shape {array.shape}, not {shape}.{fix}")
     return array
+
+
+def _on_the_host(value: Any) -> Any:
+    """A tensor as NumPy can read it. One that is in main memory still shares it."""
+    if hasattr(value, "detach"):  # PyTorch
+        value = value.detach().cpu()
+        return value.float() if str(value.dtype) == "torch.bfloat16" else value
+    is_cupy = hasattr(value, "get") and hasattr(value, "__cuda_array_interface__")
+    return value.get() if is_cupy else value
 
 
 def equal(first: Tree, second: Tree) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
-from replayspec.conformance.buffers.judges.statistics import is_surprising
+from replayspec.conformance.kit.statistics import is_surprising
 from replayspec.conformance.report.record import FailedExample
 from replayspec.spec.profile import Profile
 from replayspec.spec.rules import notation

@@ -10,19 +10,18 @@ from replayspec.spec.errors import Unsupported
 from replayspec.spec.text import printable
 
 Result = TypeVar("Result")
-Mishap: TypeAlias = Literal["error", "hang", "crash"]
-HANGS = frozenset(["hang", "stall"])
-"""A stall is a hang with nothing to draw. It has its own cause, so that neither hides the other."""
-FATAL = HANGS | {"crash"}
+Mishap: TypeAlias = Literal["error", "malformed", "hang", "crash"]
 _MAX_MESSAGE = 500
 
 
 class CallFailed(Exception):
     """A call to the backend raised, hung or took the interpreter down."""
 
-    def __init__(self, mishap: Mishap, method: str, detail: str) -> None:
+    def __init__(self, mishap: Mishap, method: str, detail: str, origin: str = "") -> None:
         super().__init__(f"{method} {detail}")
         self.mishap, self.method = mishap, method
+        self.origin = origin
+        """The type of the exception and the place that raised it, which tell two errors apart."""
 
 
 class Overdue(BaseException):
@@ -68,7 +67,8 @@ class Guard:
         except BaseException as error:
             if isinstance(error, Unsupported) and method not in ("add", "sample"):
                 raise
-            raise CallFailed("error", method, f"raised {describe(error)}") from error
+            origin = f"{type(error).__name__}{_place(error)}"
+            raise CallFailed("error", method, f"raised {describe(error)}", origin) from error
 
     def _begin(self, method: str) -> None:
         pass
@@ -80,5 +80,9 @@ class Guard:
 def describe(error: BaseException) -> str:
     """An exception and the place that raised it, in one short text."""
     text = printable("".join(traceback.format_exception_only(error)).strip()[:_MAX_MESSAGE])
-    frames = traceback.extract_tb(error.__traceback__)
-    return f"{text} ({Path(frames[-1].filename).name}:{frames[-1].lineno})" if frames else text
+    return f"{text}{_place(error)}"
+
+
+def _place(error: BaseException) -> str:
+    places = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    return f" ({Path(places[-1][0].co_filename).name}:{places[-1][1]})" if places else ""

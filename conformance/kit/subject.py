@@ -1,107 +1,32 @@
 """What the engine needs to know about one kind of thing under test, such as a buffer.
 
 A subject plans campaigns of generated cases, and tries one case on a backend. The engine does the
-rest: isolation, time limits, reducing failures, known failures and the report.
+rest: isolation, time limits, reducing failures, finding their causes, and the report.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
+from replayspec.conformance.kit.case import Case, Finding, Scope
 from replayspec.conformance.kit.guard import Guard
-from replayspec.spec.config import BufferConfig
-from replayspec.spec.model import Model
+from replayspec.conformance.kit.verdict import Verdict, Violation
+from replayspec.conformance.report.record import FailedExample
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
-from replayspec.spec.rules.rule import Effort, Rule
+from replayspec.spec.rules.rule import Aspect, Example, Rule
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-
-class Case(Model):
-    """One test, as data. It stays valid under every change that `simpler` makes."""
-
-    @property
-    def size(self) -> int:
-        """How many steps it feeds."""
-        raise NotImplementedError
-
-    @property
-    def cost(self) -> int:
-        """How long a trial takes, as a multiple of an ordinary one."""
-        return 1
-
-    @property
-    def options(self) -> frozenset[str]:
-        """The features that its config uses, as they appear in a violation's `needs`."""
-        return frozenset()
-
-    def concerns(self, rule: Rule) -> bool:
-        """Whether its config is one to which `rule` applies."""
-        return True
-
-    def simpler(self, scope: "Scope") -> Iterator[Self]:
-        """Strictly simpler cases to try in its place, the boldest first."""
-        return iter(())
-
-    def until(self, position: int) -> Self:
-        """The case without what comes after that position."""
-        return self
-
-    def tidied(self) -> Self:
-        """The same case in the form that is shortest to read."""
-        return self
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What one run may generate."""
-
-    profile: Profile
-    effort: Effort
-    config: BufferConfig | None = None
-    """The user's own config, if the run is held to it."""
-
-
-@dataclass(frozen=True)
-class Violation:
-    """One thing that a backend did wrong."""
-
-    cause: str
-    """What was seen. It stays the same while the case is reduced."""
-    rules: tuple[str, ...]
-    """The rules that this breaks, given what the case had done by then."""
-    message: str
-    allowed: str = ""
-    actual: str = ""
-    needs: frozenset[str] = frozenset()
-    """The options that were on, and the unusual things that had happened, such as a load."""
-    position: int = 0
-    """Where in the case it was seen."""
-    picture: str = ""
-    stopped: bool = False
-    """Whether it ended the trial, as an error or a hang does."""
-
-
-@dataclass
-class Verdict:
-    """What one trial showed."""
-
-    violations: list[Violation] = field(default_factory=list)
-    """At most one for each cause."""
-    met: set[str] = field(default_factory=set)
-    """The rules whose situation really occurred, and was handled correctly."""
-    excused: dict[str, str] = field(default_factory=dict)
-    """Rules that cannot apply to this backend, with the reason."""
-    refusal: str | None = None
-    """Why the backend refused the case's config, if it did."""
+Trial: TypeAlias = Callable[[Profile, Case], Verdict]
+"""Runs a case on the backend, and judges it by that profile."""
 
 
 @dataclass(frozen=True)
 class Campaign:
-    """A number of cases with one theme."""
+    """A number of cases with one theme. It can be pickled."""
 
     name: str
     """Unique within the subject. It also seeds the campaign."""
@@ -111,12 +36,8 @@ class Campaign:
     count: int
     wave: int = 0
     """Failures of earlier waves are reduced first, and explain like failures in later ones."""
-    groups: Collection[str] = ()
-    """The only rule groups that it serves, or none if it serves all."""
     merit: Callable[[Any], Any] | None = None
-    """If given, many more cases are generated, and those that rank highest are tried."""
-    round_size: int | None = None
-    """If given, Hypothesis starts afresh after so many cases, before it turns to near copies."""
+    """If given, more cases are generated, and those that rank highest are tried."""
 
     @classmethod
     def of(cls, name: str, cases: Sequence[Case]) -> Self:
@@ -124,20 +45,57 @@ class Campaign:
         return cls(name, cases, len(cases))
 
 
-class Subject(ABC):
-    """One kind of thing under test."""
+@dataclass(frozen=True)
+class Admission:
+    """How the smoke test went."""
 
+    profile: Profile
+    """The target's own, with whatever it took to make the simplest use work."""
+    findings: Sequence[Finding] = ()
+    """What went wrong under the target's own profile."""
+    is_blocked: bool = False
+    """Whether one of those findings leaves nothing else to check."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A change to a profile that may explain a failure."""
+
+    axes: Mapping[str, Any]
+    aspects: Collection[Aspect]
+    """What it may change the verdict on."""
+    is_harmless: bool = True
+    """If not, the learner has to know of it, so the failure stands until it is declared."""
+
+
+class Examples(Protocol):
+    """A module that plays the spec's worked examples."""
+
+    def applies(self, profile: Profile, rule: Rule, example: Example) -> bool:
+        """Whether the example can be asked of a backend with this profile."""
+
+    def run_example(
+        self, factory: Factory, profile: Profile, rule: Rule, example: Example, guard: Guard
+    ) -> FailedExample | None:
+        """What the backend gave, if that is not the example's table."""
+
+
+class Subject(ABC):
+    """One kind of thing under test. It holds no state, and can be pickled."""
+
+    name: str
     groups: tuple[str, ...]
     """The rule groups that it judges."""
     case_type: type[Case]
+    examples: Examples
 
     @abstractmethod
     def absence(self, factory: Factory, profile: Profile) -> str | None:
-        """Why the target cannot be checked as this kind of thing, or `None` if it can."""
+        """Why the target is not this kind of thing. It raises if the target is, but lacks parts."""
 
     @abstractmethod
-    def smoke(self, factory: Factory, scope: Scope, guard: Guard) -> None:
-        """Raise `AdapterError`, with advice, unless the simplest use works."""
+    def smoke(self, scope: Scope, trial: Trial) -> Admission:
+        """Make the simplest use work, or raise `AdapterError` with advice."""
 
     @abstractmethod
     def campaigns(self, scope: Scope) -> Sequence[Campaign]:
@@ -146,3 +104,39 @@ class Subject(ABC):
     @abstractmethod
     def trial(self, factory: Factory, profile: Profile, case: Any, guard: Guard) -> Verdict:
         """Run and judge one case. Every call to the backend goes through `guard`."""
+
+    def simpler(self, case: Any, scope: Scope) -> Iterator[Case]:
+        """Strictly simpler cases, the boldest first."""
+        simpler: Iterator[Case] = case.simpler(scope)
+        return simpler
+
+    def needs(
+        self, finding: Finding, scope: Scope, shows: Callable[[Case], bool]
+    ) -> frozenset[str]:
+        """What a reduced finding needs. `shows` says whether another case has its symptom."""
+        return finding.needs
+
+    def at_realistic_size(self, finding: Finding, scope: Scope) -> Sequence[Case]:
+        """Cases like the finding's, of the size that people train with."""
+        return ()
+
+    def in_ordinary_use(self, finding: Finding) -> Sequence[Case]:
+        """Cases in which a finding that looks harmless would do harm, if it showed there."""
+        return ()
+
+    def accounts_for(self, finding: Finding, other: Finding) -> bool:
+        """Whether the fault behind one finding would also give the other."""
+        related = finding.violation.about == other.violation.about
+        return related and finding.outweighs(other) and finding.needs <= other.violation.traits
+
+    def hint(self, finding: Finding) -> str:
+        """Where to look, from the evidence."""
+        return finding.violation.hint
+
+    def declarations(self, finding: Finding, profile: Profile) -> Iterator[Declaration]:
+        """The changes to the profile that are worth trying on this finding."""
+        return iter(())
+
+    def as_difference(self, violation: Violation) -> Violation:
+        """The violation, once a harmless declaration has been seen to explain it."""
+        return violation

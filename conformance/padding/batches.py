@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from replayspec.conformance.kit.arrays import Malformed, column, lookup, read_like
-from replayspec.conformance.kit.judgement import Judgement
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.conformance.padding.calling import ARRAYS, FLAGS, Caller, parts, read_episodes
 from replayspec.conformance.padding.case import PaddingCase
 from replayspec.spec.episode import Episode
@@ -41,7 +41,7 @@ def judge_padding(caller: Caller, case: PaddingCase, *, unpads: bool) -> None:
         message = f"Outside the mask, {'.'.join(path)} is not"
         if notes.expect("PADDING-rows", np.isfinite(leaf).all(), f"{message} finite.", 0, leaf):
             notes.expect("PADDING-zeros", not leaf.any(), f"{message} zero.", 0, leaf)
-    if unpads and all(each.cause in _HARMLESS for each in notes.verdict.violations):
+    if unpads and all(each.symptom in _HARMLESS for each in notes.verdict.violations):
         _judge_unpadding(caller, case, originals, batch)
 
 
@@ -68,7 +68,7 @@ def _read(batch: Any, steps: dict[str, Tree]) -> tuple[Array, dict[str, Tree]]:
     return mask, map_tree(np.copy, read_like(returned, batch, ()))
 
 
-def _judge_rows(notes: Judgement, case: PaddingCase, named: Array, mask: Array) -> bool:
+def _judge_rows(notes: Evidence, case: PaddingCase, named: Array, mask: Array) -> bool:
     counts = mask.sum(axis=1)
     in_front = mask == (np.arange(mask.shape[1]) < counts[:, None])
     consecutive = (np.diff(named, axis=1) == 1) | ~mask[:, 1:]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from replayspec.conformance.kit.arrays import equal, numbers
-from replayspec.conformance.kit.judgement import Judgement
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.conformance.padding.calling import ARRAYS, FLAGS, Caller, pair, parts, read_episodes
 from replayspec.conformance.padding.case import PaddingCase
 from replayspec.spec.episode import Episode
@@ -31,7 +31,7 @@ def judge_bootstrap(caller: Caller, case: PaddingCase) -> None:
     if case.labels:
         caller.expect_labels(_ADD, originals, longer)
     # What the first function lost, the second cannot restore.
-    spoiled = {violation.cause for violation in notes.verdict.violations}
+    spoiled = {violation.symptom for violation in notes.verdict.violations}
 
     shorter = caller.call(_REMOVE, longer, was_truncated)
     restored = read_episodes(_REMOVE, originals[0], shorter)
@@ -58,7 +58,7 @@ def _rows(tree: Tree, more: int = 0) -> Tree:
     return map_tree(lambda leaf: len(leaf) + more, tree)
 
 
-def _judge_added(notes: Judgement, name: str, original: Episode, padded: dict[str, Tree]) -> None:
+def _judge_added(notes: Evidence, name: str, original: Episode, padded: dict[str, Tree]) -> None:
     kept = take({key: padded[key] for key in ARRAYS}, slice(None, -1))
     subject = f"What came before the added step of {name}"
     if notes.expect_equal("PADDING-bootstrap-keeps", subject, parts(original, ARRAYS), kept):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from replayspec.conformance.kit.arrays import Malformed, equal, lookup, read_like
-from replayspec.conformance.kit.judgement import Judgement
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.spec.episode import Episode
 from replayspec.spec.protocol import Factory
 from replayspec.spec.tree import Tree, leaves, map_tree
@@ -22,7 +22,7 @@ class Caller:
     """Makes a trial's calls, and checks after each that its arguments are as they were."""
 
     factory: Factory
-    notes: Judgement
+    notes: Evidence
 
     def call(self, name: str, *arguments: Any, **options: Any) -> Any:
         """The function's result."""

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 import numpy as np
 import pydantic
 
+from replayspec.conformance.kit.case import Case, Scope
 from replayspec.conformance.kit.outline import Outline, simpler_outlines
-from replayspec.conformance.kit.subject import Case, Scope
 from replayspec.spec.episode import Episode
 from replayspec.spec.tree import Array, Tree
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
+from replayspec.conformance.kit.case import Scope
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.conformance.kit.guard import Guard
-from replayspec.conformance.kit.judgement import (
-    Judgement,
-    require_completion,
-    require_functions,
-)
 from replayspec.conformance.kit.outline import ENDS, Outline
-from replayspec.conformance.kit.subject import Campaign, Scope, Subject, Verdict
+from replayspec.conformance.kit.smoke import require_completion, require_functions
+from replayspec.conformance.kit.subject import Admission, Campaign, Subject, Trial
+from replayspec.conformance.kit.verdict import Verdict
+from replayspec.conformance.padding import examples
 from replayspec.conformance.padding.advantages import judge_gae
 from replayspec.conformance.padding.batches import judge_padding
 from replayspec.conformance.padding.bootstrap import judge_bootstrap, judge_drop
@@ -27,6 +27,7 @@ _FUNCTIONS = {
     "bootstrap_step": ["add_bootstrap_step", "remove_bootstrap_step"],
     **{name: [name] for name in ("drop_last_steps", "pad_episodes", "unpad_episodes", "gae")},
 }
+_ADVICE = "replayspec.spec.protocol.PaddingFunctions has the signatures."
 _GENERATED = {"quick": 3, "default": 60, "deep": 400}
 _EVERY_END = ((3, "terminated"), (2, "truncated"), (1, "both"), (4, "open"), (2, "open"))
 
@@ -34,22 +35,22 @@ _EVERY_END = ((3, "terminated"), (2, "truncated"), (1, "both"), (4, "open"), (2,
 class PaddingSubject(Subject):
     """A factory with some of the padding functions as static methods."""
 
+    name = "padding"
     groups = ("PADDING",)
+    examples = examples
     case_type = PaddingCase
 
     def absence(self, factory: Factory, profile: Profile) -> str | None:
         """A target must declare a function."""
+        require_functions(factory, profile, _FUNCTIONS)
         return None if _declared(profile) else "the target declares no padding function"
 
-    def smoke(self, factory: Factory, scope: Scope, guard: Guard) -> None:
+    def smoke(self, scope: Scope, trial: Trial) -> Admission:
         """Call each function on one plain episode."""
-        require_functions(factory, scope.profile, _FUNCTIONS)
         for function in _declared(scope.profile):
             case = PaddingCase(function=function, episodes=[(2, "terminated")])
-            trial = partial(self.trial, factory, scope.profile, case, guard)
-            require_completion(
-                trial, "replayspec.spec.protocol.PaddingFunctions has the signatures."
-            )
+            require_completion(trial(scope.profile, case), _ADVICE)
+        return Admission(scope.profile)
 
     def campaigns(self, scope: Scope) -> Sequence[Campaign]:
         """Fixed cases in which every rule's situation occurs, then generated ones."""
@@ -64,7 +65,7 @@ class PaddingSubject(Subject):
 
     def trial(self, factory: Factory, profile: Profile, case: PaddingCase, guard: Guard) -> Verdict:
         """Call one function, and its inverse."""
-        caller = Caller(factory, Judgement(guard, case.options, case.picture))
+        caller = Caller(factory, Evidence(guard, case.options, case.picture))
         has_empty = "empty_episode" in case.options
         with caller.notes.completing("PADDING-empty-episode" if has_empty else "PADDING-completes"):
             if case.function == "bootstrap_step":

@@ -9,16 +9,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
 
+from replayspec.conformance.kit.case import Case
 from replayspec.conformance.kit.guard import Guard
-from replayspec.conformance.kit.subject import Case, Verdict
+from replayspec.conformance.kit.subject import Campaign, Subject
+from replayspec.conformance.kit.verdict import Verdict
+from replayspec.conformance.report.record import FailedExample
 from replayspec.conformance.workers.process import Process, WorkerLost
+from replayspec.conformance.workers.service import Host
 from replayspec.spec.errors import AdapterError
+from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
+from replayspec.spec.rules.rule import Example, Rule
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Given = ParamSpec("Given")
+Request: TypeAlias = Callable[Concatenate[Host, Given], Result]
+"""A method of `Host`."""
 _MAX_WORKERS = 4
 _SALVAGE_TRIES = 3
 
@@ -30,24 +39,40 @@ class Runner:
     """The longest that a call to the backend has taken."""
 
     def __init__(self, factory: Factory) -> None:
-        from replayspec.conformance.workers.service import (
-            Host,  # It imports Hypothesis, which is slow.
-        )
-
         self._host = Host(factory, Guard())
 
-    def request(self, method: str, *arguments: Any) -> Any:
-        """Call a method of `Host`."""
-        return getattr(self._host, method)(*arguments)
+    def profile(self) -> Profile:
+        """What the target declares."""
+        return self._call(Host.profile)
 
-    def trial(self, subject: str, case: Case, seed: int, seconds: float) -> Verdict:
+    def absence(self, subject: Subject) -> str | None:
+        """Why the target is not that kind of subject, if it is not."""
+        return self._call(Host.absence, subject)
+
+    def generate(self, campaign: Campaign, seed: int) -> list[Case]:
+        """The cases of one campaign."""
+        return self._call(Host.generate, campaign, seed)
+
+    def trial(
+        self, subject: Subject, profile: Profile, case: Case, seed: int, seconds: float
+    ) -> Verdict:
         """Run and judge one case."""
-        verdict: Verdict = self.request("trial", subject, case, seed, seconds)
-        return verdict
+        return self._call(Host.trial, subject, profile, case, seed, seconds)
+
+    def example(
+        self, subject: Subject, profile: Profile, rule: Rule, example: Example
+    ) -> FailedExample | None:
+        """Run one of the spec's worked examples."""
+        return self._call(Host.example, subject, profile, rule, example)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Apply a function that makes requests to each item. Results keep the items' order."""
         return [function(item) for item in items]
+
+    def _call(
+        self, method: Request[Given, Result], *given: Given.args, **kw: Given.kwargs
+    ) -> Result:
+        return method(self._host, *given, **kw)
 
 
 class WorkerRunner(Runner):
@@ -65,26 +90,19 @@ class WorkerRunner(Runner):
         for _ in range(count):
             self._start()
 
-    def request(self, method: str, *arguments: Any) -> Any:
-        """Call a method of `Host` in an idle worker, whose loss makes the target unusable."""
-        try:
-            return self._request(method, *arguments)
-        except WorkerLost as lost:
-            raise AdapterError(f"{self._target} is unusable: {lost}.") from None
-
-    def trial(self, subject: str, case: Case, seed: int, seconds: float) -> Verdict:
+    def trial(
+        self, subject: Subject, profile: Profile, case: Case, seed: int, seconds: float
+    ) -> Verdict:
         """If the worker is lost, a new one runs the case up to the fatal call, to judge it."""
         casualty = None
         for _ in range(_SALVAGE_TRIES):
             try:
-                verdict: Verdict = self._request("trial", subject, case, seed, seconds, casualty)
-                return verdict
+                return self._request(Host.trial, subject, profile, case, seed, seconds, casualty)
             except WorkerLost as lost:
                 casualty = lost.casualty
                 last = replace(casualty, position=0, method="factory")
         # It dies somewhere else each time, so it is not even built again.
-        unbuilt: Verdict = self.request("trial", subject, case, seed, seconds, last)
-        return unbuilt
+        return self._call(Host.trial, subject, profile, case, seed, seconds, last)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Apply the function in one thread for each worker."""
@@ -108,10 +126,21 @@ class WorkerRunner(Runner):
             self._processes.append(process)
         self._idle.put(process)
 
-    def _request(self, method: str, *arguments: Any) -> Any:
+    def _call(
+        self, method: Request[Given, Result], *given: Given.args, **kw: Given.kwargs
+    ) -> Result:
+        """Ask an idle worker, whose loss makes the target unusable."""
+        try:
+            return self._request(method, *given, **kw)
+        except WorkerLost as lost:
+            raise AdapterError(f"{self._target} is unusable: {lost}.") from None
+
+    def _request(
+        self, method: Request[Given, Result], *given: Given.args, **_: Given.kwargs
+    ) -> Result:
         process = self._idle.get()
         try:
-            reply = process.request(method, *arguments)
+            reply: Result = process.request(method.__name__, *given)
         except WorkerLost:
             self._replace(process)
             raise

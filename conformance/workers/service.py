@@ -7,15 +7,15 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from replayspec.conformance.engine.generate import generate
+from replayspec.conformance.kit.case import Case
 from replayspec.conformance.kit.guard import Casualty, Guard
-from replayspec.conformance.kit.subject import Case, Scope, Verdict
-from replayspec.conformance.subjects import SUBJECTS
+from replayspec.conformance.kit.subject import Campaign, Subject
+from replayspec.conformance.kit.verdict import Verdict
+from replayspec.conformance.report.record import FailedExample
 from replayspec.conformance.targets import profile_of
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
-
-STARTUP_SECONDS = 120
+from replayspec.spec.rules.rule import Example, Rule
 
 
 class Host:
@@ -29,26 +29,38 @@ class Host:
         """What the target declares."""
         return self._profile
 
-    def smoke(self, subject: str, scope: Scope) -> str | None:
-        """Why the target is not that kind of subject, or `None` once its smoke test has passed."""
-        if absence := SUBJECTS[subject].absence(self._factory, self._profile):
-            return absence
-        self._guard.seconds = max(self._profile.call_seconds, STARTUP_SECONDS / 2)
-        with _global_seed(0):
-            SUBJECTS[subject].smoke(self._factory, scope, self._guard)
-        return None
+    def absence(self, subject: Subject) -> str | None:
+        """Why the target is not that kind of subject, if it is not."""
+        return subject.absence(self._factory, self._profile)
 
-    def generate(self, subject: str, scope: Scope, index: int, seed: int) -> list[Case]:
+    def generate(self, campaign: Campaign, seed: int) -> list[Case]:
         """The cases of one campaign."""
-        return generate(SUBJECTS[subject].campaigns(scope)[index], seed)
+        from replayspec.conformance.workers.generate import generate  # Hypothesis is slow to load.
+
+        return generate(campaign, seed)
 
     def trial(
-        self, subject: str, case: Case, seed: int, seconds: float, casualty: Casualty | None = None
+        self,
+        subject: Subject,
+        profile: Profile,
+        case: Case,
+        seed: int,
+        seconds: float,
+        casualty: Casualty | None = None,
     ) -> Verdict:
         """Run and judge one case, with a time limit for each call."""
         self._guard.position, self._guard.seconds, self._guard.casualty = 0, seconds, casualty
         with _global_seed(seed):
-            return SUBJECTS[subject].trial(self._factory, self._profile, case, self._guard)
+            return subject.trial(self._factory, profile, case, self._guard)
+
+    def example(
+        self, subject: Subject, profile: Profile, rule: Rule, example: Example
+    ) -> FailedExample | None:
+        """Run one of the spec's worked examples."""
+        guard = self._guard
+        guard.position, guard.seconds, guard.casualty = 0, profile.call_seconds, None
+        with _global_seed(0):
+            return subject.examples.run_example(self._factory, profile, rule, example, guard)
 
 
 @contextmanager

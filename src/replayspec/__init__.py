@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from replayspec.conformance.api import check as check
     from replayspec.conformance.api import replay as replay
     from replayspec.conformance.audit.api import Audit as Audit
+    from replayspec.conformance.properties import check_history as check_history
+    from replayspec.conformance.properties import histories as histories
     from replayspec.conformance.pytest_entry import conformance_tests as conformance_tests
     from replayspec.conformance.report.record import Report as Report
     from replayspec.fast.buffer import Buffer as Buffer
@@ -43,9 +45,11 @@ _HOMES = {
     "Unsupported": "spec.errors",
     "add_bootstrap_step": "refimpl.padding.bootstrap",
     "check": "conformance.api",
+    "check_history": "conformance.properties",
     "conformance_tests": "conformance.pytest_entry",
     "drop_last_steps": "refimpl.padding.bootstrap",
     "gae": "refimpl.padding.gae",
+    "histories": "conformance.properties",
     "pad_episodes": "refimpl.padding.padding",
     "remove_bootstrap_step": "refimpl.padding.bootstrap",
     "replay": "conformance.api",

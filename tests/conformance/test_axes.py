@@ -16,8 +16,8 @@ from replayspec.conformance.buffers.generate.layouts import (
 )
 from replayspec.conformance.buffers.subject import BufferSubject
 from replayspec.conformance.engine.generate import generate
+from replayspec.conformance.kit.case import Scope
 from replayspec.conformance.kit.guard import Guard, Overdue
-from replayspec.conformance.kit.subject import Scope
 from replayspec.spec.profile import NewPriority, Withheld
 from tests.conformance.chameleon import Chameleon
 
@@ -43,7 +43,7 @@ def verdict(case, does, declares, backend=Chameleon):
 
 
 def causes(*arguments):
-    return {violation.cause for violation in verdict(*arguments).violations}
+    return {violation.symptom for violation in verdict(*arguments).violations}
 
 
 prioritized = partial(history, priority={"alpha": 1, "epsilon": 0.25})

@@ -154,7 +154,7 @@ class EarlierFramesNewestFirst(Ring):
         return episode
 
 
-@fault("EPISODE-cut", "cut")
+@fault("STORE-spare-flags", "cut")
 class CutSetsTruncated(Ring):
     def end_episodes(self, envs=None):
         for env in self.open.keys() & self.listed(envs):

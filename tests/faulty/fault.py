@@ -18,7 +18,9 @@ class Fault:
 
     def narrowed(self):
         """The backend, declaring only the features that the fault needs."""
-        profile = Profile(**{**dict(self.backend.profile), "features": self.features})
+        profile = self.backend.profile.model_copy(
+            update={"features": Profile(features=self.features).features}
+        )
         return type(self.name, (self.backend,), {"profile": profile})
 
 

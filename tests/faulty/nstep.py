@@ -9,7 +9,7 @@ from tests.correct.write_time import WriteTimeNStep
 from tests.faulty.fault import fault
 
 
-@fault("NSTEP-completes", "n_step")
+@fault("SAMPLE-any-size", "n_step")
 class RedrawsUntilAWindowIsFull(Ring):
     def draw(self, n):
         if self.lengths(self.window(self.kept())).max() < self.config.n_step:

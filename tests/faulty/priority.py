@@ -18,7 +18,7 @@ class Weightless(Ring):
         return {name: rows for name, rows in super().sample(n, beta).items() if name != "weight"}
 
 
-@fault("PRIORITY-completes", "priority")
+@fault("STORE-any-config", "priority")
 class TreeOfOneLeafRaises(Ring):
     def set_priority(self, slot, priority):
         self.tree.nodes[2]
@@ -128,13 +128,13 @@ class SlotZeroTakenForMissing(Ring):
         return super().slot_of(id) or None
 
 
-@fault("PRIORITY-normalized", "priority")
+@fault("PRIORITY-normalize-scope", "priority")
 class AlwaysNormalizesByTheBatch(Ring):
     def smallest(self, masses):
         return masses.min()
 
 
-@fault("PRIORITY-normalized", "priority")
+@fault("PRIORITY-normalize-scope", "priority")
 class AlwaysNormalizesByTheBuffer(Ring):
     def smallest(self, masses):
         return self.smallest_kept()
@@ -182,7 +182,7 @@ class AlphaAppliedTwiceToNewSteps(Ring):
         return self.mass(super().new_mass(slot))
 
 
-@fault("PRIORITY-new-step", "priority")
+@fault("SAMPLE-default-axes", "priority")
 class LargestOverKeptStepsOnly(Ring):
     def new_mass(self, slot):
         return max(1.0, self.tree.get(np.arange(self.slots)).max())
@@ -194,7 +194,7 @@ class SlotKeepsItsOldPriority(Ring):
         return self.tree.get(slot) or super().new_mass(slot)
 
 
-@fault("PRIORITY-new-step", "priority", "clear")
+@fault("SAMPLE-default-axes", "priority", "clear")
 class ClearForgetsTheLargest(Ring):
     def clear_priorities(self):
         super().clear_priorities()
@@ -213,7 +213,7 @@ class FirstDuplicateWins(Ring):
         return super().updates(step_ids[::-1], priorities[::-1])
 
 
-@fault("PRIORITY-duplicates", "priority")
+@fault("SAMPLE-default-axes", "priority")
 class EveryDuplicateRaisesTheLargest(Ring):
     def updates(self, step_ids, priorities):
         return zip(step_ids, priorities, strict=True)

@@ -16,7 +16,7 @@ class Skewed(Ring):
         return self.rng.choice(slots, n, p=chances / chances.sum())
 
 
-@fault("SAMPLE-completes")
+@fault("SAMPLE-any-size")
 class RefusesMoreRowsThanSteps(Ring):
     def draw(self, n):
         if n > len(self) >= 4:
@@ -31,7 +31,7 @@ class SqueezesABatchOfOne(Ring):
         return {**rows, "reward": rows["reward"].squeeze()}
 
 
-@fault("SAMPLE-completes", "multi_env")
+@fault("SAMPLE-any-size", "multi_env")
 class DropsTheRemainderOfTheBatch(Ring):
     def draw(self, n):
         return super().draw(n - n % self.config.num_envs or n)
@@ -47,7 +47,7 @@ class FlattensNestedKeys(Ring):
         return {key: part for key, part in obs.items() if not isinstance(part, dict)} | inner
 
 
-@fault("SAMPLE-every-step")
+@fault("SAMPLE-edges")
 class NeverDrawsTheNewest(Ring):
     def drawable(self):
         return self.kept()[: max(1, len(self) - 1)]
@@ -60,7 +60,7 @@ class NeverDrawsTheLastSlot(Ring):
         return slots[slots < max(1, self.slots - 1)]
 
 
-@fault("SAMPLE-every-step")
+@fault("STORE-eviction")
 class DrawsUpToTheCursorAfterTheWrap(Ring):
     def drawable(self):
         slots = self.kept()
@@ -93,13 +93,13 @@ class IndexRefreshedAtEpisodeEndsOnly(Ring):
         self.index = None
 
 
-@fault("SAMPLE-uniform")
+@fault("SAMPLE-equal-shares")
 class EpisodeFirstThenStep(Skewed):
     def skew(self, slots):
         return 1 / (sum(self.reach(slots)) + 1)
 
 
-@fault("SAMPLE-uniform", "partial_add")
+@fault("SAMPLE-equal-shares", "partial_add")
 class EnvFirstThenStep(Skewed):
     def skew(self, slots):
         return 1 / self.size[slots // self.room]
@@ -135,19 +135,19 @@ class PaddedStacksLessLikely(Skewed):
         return np.where(self.data["t"][slots] < self.config.lookback, 0.5, 1)
 
 
-@fault("SAMPLE-independent")
+@fault("SAMPLE-replacement")
 class DrawsWithoutReplacement(Ring):
     def draw_uniformly(self, n):
         return self.rng.choice(self.kept(), n, replace=n > len(self))
 
 
-@fault("SAMPLE-independent")
+@fault("SAMPLE-replacement")
 class WholeBufferBatchIsAShuffle(Ring):
     def draw_uniformly(self, n):
         return self.rng.permutation(self.kept()) if n == len(self) else super().draw_uniformly(n)
 
 
-@fault("SAMPLE-independent")
+@fault("SAMPLE-replacement")
 class StratifiedUndeclared(Ring):
     def fractions(self, n):
         return self.rng.permutation(np.arange(n) + self.rng.random(n)) / n
@@ -289,13 +289,13 @@ class OpenEpisodeAFifthLessLikely(Skewed):
         return np.where(self.data["last"][self.shift(slots, self.reach(slots)[1])], 1, 0.8)
 
 
-@fault("SAMPLE-independent", "priority")
+@fault("SAMPLE-replacement", "priority")
 class OnlyTheTreeStratifies(Ring):
     def draw_by_priority(self, n):
         return self.tree.find((np.arange(n) + self.rng.random(n)) / n)
 
 
-@fault("SAMPLE-independent")
+@fault("SAMPLE-replacement")
 class NoReplacementOnceRoomy(Ring):
     def draw_uniformly(self, n):
         slots = self.drawable()

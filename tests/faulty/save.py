@@ -31,7 +31,7 @@ class RefusesToOverwrite(Ring):
         super().save(path)
 
 
-@fault("SAVE-completes", "save")
+@fault("STORE-any-config", "save")
 class EmptyBufferDoesNotSave(Ring):
     def save(self, path):
         self.kept().max()

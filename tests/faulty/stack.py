@@ -9,7 +9,7 @@ from tests.correct.write_time import WriteTimeNStep
 from tests.faulty.fault import fault
 
 
-@fault("STACK-completes", "stack")
+@fault("SAMPLE-any-size", "stack")
 class StackLongerThanTheBufferRaises(Ring):
     def frames(self, path, slots):
         self.leaf("obs", path)[slots - self.config.lookback]

@@ -78,7 +78,7 @@ class ActionNotRewrittenAtTheWrap(Ring):
         super().write(slot, step)
 
 
-@fault("STORE-exact-values")
+@fault("STORE-precision")
 class PassesThroughFloat32(Ring):
     def write(self, slot, step):
         for name in ("obs", "next_obs", "action"):
@@ -86,7 +86,7 @@ class PassesThroughFloat32(Ring):
         super().write(slot, step)
 
 
-@fault("STORE-exact-values")
+@fault("STORE-precision")
 class IntegersPassThroughFloat64(Ring):
     def write(self, slot, step):
         for name in ("obs", "next_obs"):
@@ -212,7 +212,7 @@ class ExtrasWrittenOnFirstLapOnly(Ring):
         super().write(slot, step)
 
 
-@fault("STORE-extras", "extras")
+@fault("STORE-precision", "extras")
 class ExtrasPassThroughFloat64(Ring):
     def write(self, slot, step):
         extras = map_tree(lambda value: np.asarray(value, np.float64), step["extras"])
@@ -226,13 +226,13 @@ class ExtrasFromTheWindowsEnd(Ring):
         return {**super().rows(slots, *goals), "extras": extras}
 
 
-@fault("STORE-eviction")
+@fault("STORE-capacity")
 class KeepsOneStepTooMany(Ring):
     def room_per_env(self):
         return self.config.env_capacity + 1
 
 
-@fault("STORE-eviction", "multi_env")
+@fault("STORE-capacity", "multi_env")
 class RoundsCapacityUpUndeclared(Ring):
     def room_per_env(self):
         return -(-self.config.capacity // self.config.num_envs)

@@ -107,7 +107,7 @@ class NeverFlushes(WriteTimeWindows):
 class Reservoir(Plain):
     """Every step so far has the same probability of being kept."""
 
-    profile = Profile()  # eviction="any"
+    profile = Profile(eviction="any")
 
     def __init__(self, config):
         self.config, self.rows, self.seen = config, [], 0

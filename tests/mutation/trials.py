@@ -13,9 +13,11 @@ from importlib import import_module, util
 from pathlib import Path
 
 import replayspec
-from replayspec.conformance.api import rules_to_check
-from replayspec.conformance.engine.run import Engine
-from replayspec.conformance.kit.subject import Case, Scope
+from replayspec.conformance.engine.search import Search
+from replayspec.conformance.engine.trials import Trials
+from replayspec.conformance.kit.case import Case, Scope
+from replayspec.conformance.kit.subject import Subject
+from replayspec.conformance.subjects import SUBJECTS
 from replayspec.conformance.workers.pool import Runner
 from tests.mutation.mutants import modules_in
 
@@ -26,7 +28,7 @@ _MEMORY = 4 << 30
 
 @dataclass(frozen=True)
 class Trial:
-    subject: str
+    subject: Subject
     case: Case
     seed: int
     seconds: float
@@ -43,13 +45,13 @@ class _Recorder(Runner):
         super().__init__(factory)
         self.trials = []
 
-    def trial(self, subject, case, seed, seconds):
+    def trial(self, subject, profile, case, seed, seconds):
         lines = {name: set() for name in _MODULES}
         tracers = {str(_MODULES[name]): _tracer(seen) for name, seen in lines.items()}
         start = time.process_time()
         sys.settrace(lambda frame, event, value: tracers.get(frame.f_code.co_filename))
         try:
-            verdict = super().trial(subject, case, seed, seconds)
+            verdict = super().trial(subject, profile, case, seed, seconds)
         finally:
             sys.settrace(None)
         if verdict.violations:
@@ -69,17 +71,22 @@ def _tracer(seen):
 def record():
     """The trials of a run at default effort and seed 0, shuffled so that any few are varied."""
     runner = _Recorder(_target())
-    scope = Scope(runner.request("profile"), "default")
-    Engine(runner, scope, rules_to_check((), "default"), 0, (), lambda *progress: None).run()
+    scope = Scope(runner.profile(), "default")
+    for subject in SUBJECTS:
+        Search(Trials(runner, subject, scope), seed=0).run()
     random.Random(0).shuffle(runner.trials)
     return runner.trials
+
+
+def _replay(runner, trial):
+    return runner.trial(trial.subject, runner.profile(), trial.case, trial.seed, 0)
 
 
 def warm_up(trials):
     """Import here what each fork would otherwise import again."""
     runner = Runner(_target())
     for trial in {trial.subject: trial for trial in trials if trial.case.cost == 1}.values():
-        runner.trial(trial.subject, trial.case, trial.seed, 0)
+        _replay(runner, trial)
 
 
 def first_failure(mutant, trials):
@@ -107,7 +114,7 @@ def _try(mutant, trials, current, rule):
         # In CPU time, so that a busy machine makes no hangs. The signal ends the process.
         signal.setitimer(signal.ITIMER_PROF, 1 + 5 * trial.seconds)
         with redirect_stderr(io.StringIO()):
-            violations = runner.trial(trial.subject, trial.case, trial.seed, 0).violations
+            violations = _replay(runner, trial).violations
         if violations:
             rule.value = violations[0].rules[0].encode()
             return

@@ -1,27 +1,28 @@
 """Running the suite on many backends cheaply.
 
-Both functions use the cases and seeds that `check` would. Backends with one profile get the same
+Both ways use the cases and seeds that `check` would. Backends with one profile get the same
 cases, so those are generated once.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
+from unittest import mock
 
-from replayspec.conformance.api import rules_to_check
+from replayspec.conformance import api
 from replayspec.conformance.buffers.blame import blame
 from replayspec.conformance.buffers.plan import campaigns
-from replayspec.conformance.buffers.theme import Theme
-from replayspec.conformance.engine.run import Engine
-from replayspec.conformance.engine.shrink import Finding, derive_seed, findings_in, reduce
-from replayspec.conformance.engine.statuses import Summary
-from replayspec.conformance.kit.subject import Scope
-from replayspec.conformance.subjects import subject_of
+from replayspec.conformance.buffers.subject import BufferSubject
+from replayspec.conformance.buffers.theme import EVENTS, Theme
+from replayspec.conformance.engine.shrink import reduce
+from replayspec.conformance.engine.trials import Trials
+from replayspec.conformance.kit.case import Finding, Scope
+from replayspec.conformance.kit.seeds import derive_seed
 from replayspec.conformance.workers.pool import Runner
 from replayspec.spec.profile import OPTIONS, Profile
-from replayspec.spec.rules.registry import RULES
 
-BUFFER = subject_of(RULES["STORE-completes"])
-_THEMED = {*OPTIONS, "cut", "clear", "sequences", "update", "save"}
+BUFFER = BufferSubject()
+_THEMED = {*OPTIONS, *EVENTS}
 _CASES = {}
 
 
@@ -30,23 +31,17 @@ def forget_cases():
 
 
 class _CachingRunner(Runner):
-    def request(self, method, *arguments):
-        if method != "generate":
-            return super().request(method, *arguments)
-        subject, scope, index, seed = arguments
-        key = subject, scope.profile.model_dump_json(), scope.effort, index, seed
+    def generate(self, campaign, seed):
+        key = repr(campaign.strategy), campaign.count, seed
         if key not in _CASES:
-            _CASES[key] = super().request(method, *arguments)
+            _CASES[key] = super().generate(campaign, seed)
         return _CASES[key]
 
 
-def results(factory, seed, effort="default"):
-    """The results of a whole run, as `check` reports them."""
-    runner, rules = _CachingRunner(factory), rules_to_check((), effort)
-    scope = Scope(runner.request("profile"), effort)
-    learned = Engine(runner, scope, rules, seed, (), lambda *progress: None).run()
-    summary = Summary(factory.__name__, scope, rules, (), learned)
-    return [summary.result(rule) for rule in rules]
+def whole_run(factory, seed=0, effort="default"):
+    """The report of `check`."""
+    with mock.patch.object(api, "open_runner", return_value=nullcontext(_CachingRunner(factory))):
+        return api.check(factory, seed=seed, effort=effort)
 
 
 @dataclass
@@ -65,48 +60,72 @@ def hunt(fault, factory, seed, *, shrink=True, most=None):
     such as a measurement, counts as it stands.
     """
     runner = _CachingRunner(factory)
-    scope = Scope(runner.request("profile"), fault.effort)
-    found = Hunt()
-
-    def trial(case, seed):
-        return runner.trial(BUFFER, case, seed, scope.profile.call_seconds)
-
-    for case, case_seed in islice(trials_of(runner, scope, seed, fault), most):
+    trials, found = Trials(runner, BUFFER, Scope(runner.profile(), fault.effort)), Hunt()
+    for case, case_seed in islice(trials_of(runner, trials.scope, seed, fault), most):
         found.trials += 1
-        for suspect in findings_in(trial(case, case_seed), BUFFER, case, case_seed):
+        for suspect in trials.findings(case, case_seed):
             violation = suspect.violation
             # Reducing may drop any of the events, and with them their claim to the blame.
             claims = [fault.rule in rules for rules in _possible_blames(violation)]
-            if not any(claims) and not violation.stopped:
+            if not any(claims) and not violation.mishap and not _fits_an_axis(suspect, trials):
                 continue
             # A run drops a suspect that a plainer finding explains, so it must not count here.
             if any(other.explains(suspect) for other in found.others):
                 continue
             stands = not shrink and (all(claims) or (any(claims) and case.cost > 1))
-            reduced = suspect if stands else reduce(suspect, scope, trial)
-            if stands or fault.rule in reduced.violation.rules:
-                found.caught = reduced
-                return found
+            reduced = suspect if stands else reduce(suspect, BUFFER, trials.scope, trials.findings)
+            for finding in _as_a_run_sees(reduced, trials):
+                if stands or fault.rule in finding.violation.rules:
+                    found.caught = finding
+                    return found
             found.others.append(reduced)
     return found
 
 
+def _as_a_run_sees(finding, trials):
+    """A run goes on to try a harmless finding in ordinary use, and declarations on any."""
+    if _fits_an_axis(finding, trials):
+        difference = BUFFER.as_difference(finding.violation)
+        yield Finding(finding.case, finding.seed, difference, finding.needs)
+    yield finding
+    for case in () if finding.violation.is_harmful else BUFFER.in_ordinary_use(finding):
+        yield from trials.findings(case, finding.seed)
+
+
+def _fits_an_axis(finding, trials):
+    profile = trials.scope.profile
+    return finding.violation.is_harmful and any(
+        not trials.under(profile.declaring(**each.axes)).shows(finding, finding.case)
+        for each in BUFFER.declarations(finding, profile)
+        if "new_priority" in each.axes
+    )
+
+
 def _possible_blames(violation):
-    events = violation.needs - set(OPTIONS)
-    alone = [blame(violation.cause, frozenset([event])) for event in events]
-    return [violation.rules, (violation.cause,), *alone]
+    alone = [blame(violation.rule, frozenset([event])) for event in violation.traits]
+    return [violation.rules, (violation.rule,), *alone]
 
 
 def trials_of(runner, scope, seed, fault):
     """Each case of a run with its seed."""
-    plan = sorted(enumerate(campaigns(scope)), key=lambda pair: _distance(pair[1], fault))
-    for index, campaign in plan:
-        campaign_seed = derive_seed(seed, BUFFER, campaign.name)
-        cases = runner.request("generate", BUFFER, scope, index, campaign_seed)
+    for campaign in sorted(campaigns(scope), key=lambda campaign: _distance(campaign, fault)):
+        campaign_seed = derive_seed(seed, BUFFER.name, campaign.name)
+        cases = runner.generate(campaign, campaign_seed)
         yield from ((case, derive_seed(campaign_seed, n)) for n, case in enumerate(cases))
 
 
-_BY_CHANCE = ["uniform", "independent", "envs", "proportional", "start", "share", "choice", "drift"]
+_BY_CHANCE = [
+    "uniform",
+    "independent",
+    "envs",
+    "proportional",
+    "start",
+    "share",
+    "choice",
+    "drift",
+    "replacement",
+    "shares",
+]
 # For a part of a fault's rule or name: a word in the names of the campaigns that aim at it.
 _WORDS = {
     "STORE-copies-input": "reused arguments",
@@ -145,12 +164,17 @@ _WORDS = {
     "TheIdsThatItGave": "twice",
     "ZeroPriority": "epsilon",
     "FrameChanges": "zeros",
+    "RunOfNeighbours": "small batches",
+    "DrawsUpToTheCursor": "roomy",
+    "NotStratified": "frequencies",
 }
 
 
 def _distance(campaign, fault):
     """Sorts campaigns by how likely they are to show the fault. It affects only the time taken."""
-    theme = next((each for each in campaign.strategy.args if isinstance(each, Theme)), Theme(""))
+    theme = next(
+        (each for each in campaign.strategy.args[0].args if isinstance(each, Theme)), Theme("")
+    )
     wanted = _THEMED & Profile(features=fault.features).features
     words = [word for part, word in _WORDS.items() if part in f"{fault.rule} {fault.name}"]
     return (

@@ -8,11 +8,15 @@ from collections import Counter
 
 from replayspec.fast_target import FastTarget
 from replayspec.refimpl.target import ReferenceTarget
+from replayspec.spec.rules.registry import RULES
 from tests.correct.catalogue import BROKEN_SHOULDS, CORRECT
 from tests.faulty.catalogue import FAULTS
-from tests.power.hunt import forget_cases, hunt, results
+from tests.harmless.catalogue import HARMLESS
+from tests.power.hunt import forget_cases, hunt, whole_run
+from tests.power.pairs import are_both_reported, combined, fault_pairs
 
 MAX_MEDIAN_STEPS = 8
+LEAST_WITH_ONE_CAUSE, LEAST_WITH_BOTH = 0.95, 0.9
 
 
 def catch(options):
@@ -39,32 +43,44 @@ def catch(options):
     return not misses and statistics.median(sizes or [0]) <= MAX_MEDIAN_STEPS
 
 
-def spread(options):
-    """How many other rules does each fault turn red, in a whole run on the first seed?"""
-    counts = []
+def causes(options):
+    """Does each fault give exactly one cause, in a whole run with the features that it needs?"""
+    counts = Counter()
     for fault in chosen_faults(options):
-        if fault.effort != "deep":
-            failed = with_status("failed", results(fault.backend, options.seeds[0], options.effort))
-            others = sorted(failed - {fault.rule})
-            counts.append(len(others))
-            own = "" if fault.rule in failed else " (not red)"
-            say(f"{fault.name}: {fault.rule}{own}, and {len(others)} more", *others)
-    if counts:
-        say(f"Other rules turned red: median {statistics.median(counts):g}, most {max(counts)}.")
-        say(f"{counts.count(0)} of {len(counts)} faults turned no other rule red.")
-    return True
+        found = whole_run(fault.narrowed(), options.seeds[0], options.effort).causes
+        counts[min(len(found), 2)] += 1
+        if len(found) != 1:
+            say(f"{fault.name}: {len(found)} causes", *(cause.rules[0] for cause in found))
+    say(f"Of {counts.total()} faults, {counts[1]} gave one cause, and {counts[0]} none.")
+    return counts[1] >= LEAST_WITH_ONE_CAUSE * counts.total()
+
+
+def pairs(options):
+    """With two faults in one backend, is each reported, in a cause of its own?"""
+    chosen, both = fault_pairs(chosen_faults(options), options.pairs, options.seeds[0]), 0
+    for first, second in chosen:
+        found = whole_run(combined(first, second), options.seeds[0], options.effort).causes
+        if are_both_reported(first, second, found):
+            both += 1
+        else:
+            say(f"{first.name} and {second.name}:", *(",".join(cause.rules) for cause in found))
+    say(f"Both faults were reported in {both} of {len(chosen)} pairs.")
+    return both >= LEAST_WITH_BOTH * len(chosen)
 
 
 def fairness(options):
     """Is a correct backend ever accused, or anything that it declares left unexercised?"""
     backends = {"reference": ReferenceTarget, "fast": FastTarget, **CORRECT}
+    backends |= {design.__name__: design for design in HARMLESS}
     backends = {name: each for name, each in backends.items() if re.search(options.match, name)}
     wrong = 0
     for seed in options.seeds:
         forget_cases()
         for name, backend in backends.items():
-            run = results(backend, seed, options.effort)
+            run = whole_run(backend, seed, options.effort).results
             accused = with_status("failed", run) - BROKEN_SHOULDS.get(name, set())
+            if backend in HARMLESS:
+                accused = {rule for rule in accused if RULES[rule].level == "MUST"}
             for what, rules in (("accused", accused), ("idle", with_status("not_exercised", run))):
                 if rules:
                     wrong += 1
@@ -91,18 +107,24 @@ def say(*words):
     print(*words, flush=True)
 
 
-PARTS = {"catch": (catch, 20), "spread": (spread, 1), "fairness": (fairness, 50)}
+PARTS = {
+    "catch": (catch, 20),
+    "causes": (causes, 1),
+    "pairs": (pairs, 1),
+    "fairness": (fairness, 50),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", action="append", choices=PARTS, help="by default, all three")
+    parser.add_argument("--part", action="append", choices=PARTS, help="by default, all")
     parser.add_argument("--seeds", type=int, dest="count", help="20 to catch, 50 for fairness")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--match", default="", help="a regular expression for names and rules")
+    parser.add_argument("--pairs", type=int, default=100, help="how many to draw")
     parser.add_argument("--deep", action="store_true", help="also the faults that need size")
     parser.add_argument(
-        "--effort", choices=["quick", "default"], default="default", help="of spread and fairness"
+        "--effort", choices=["quick", "default"], default="default", help="of all but catch"
     )
     options, passed = parser.parse_args(), True
     for name in options.part or PARTS:

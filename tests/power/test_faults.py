@@ -3,19 +3,18 @@
 import pytest
 
 from replayspec import check
-from replayspec.conformance.kit.subject import Scope
-from replayspec.conformance.subjects import subject_of
+from replayspec.conformance.kit.case import Scope
 from replayspec.conformance.workers.pool import Runner
 from replayspec.spec.rules.registry import RULES
 from tests.faulty.catalogue import FAULTS
-from tests.power.hunt import BUFFER, hunt, results, trials_of
+from tests.power.hunt import BUFFER, hunt, trials_of
 
 # The other faults of size take too long, and are left to `nox -s power -- --deep`.
 QUICK_TO_SHOW = [f for f in FAULTS.values() if f.effort != "deep" or f.name == "EnvsIn8Bits"]
 
 
 def test_every_buffer_rule_has_a_faulty_backend():
-    rules = {id for id, rule in RULES.items() if subject_of(rule) == BUFFER}
+    rules = {id for id, rule in RULES.items() if rule.group in BUFFER.groups}
     assert {fault.rule for fault in FAULTS.values()} == rules
 
 
@@ -29,19 +28,18 @@ def test_a_fault_is_caught_by_its_rule(fault):
 def test_a_whole_run_agrees_with_the_hunt():
     fault = FAULTS["WindowStopsAtTheArraysEnd"]
     report = check(fault.narrowed(), effort="quick")
-    [failure] = [result for result in report.results if result.status == "failed"]
-    assert (failure.rule, failure.counterexample.steps) == (fault.rule, 3)
+    [cause] = report.causes
+    assert (cause.rules[0], cause.counterexample.steps) == (fault.rule, 3)
     assert hunt(fault, fault.narrowed(), seed=0).caught.case.size == 3
-    assert results(fault.narrowed(), 0, "quick")[0] == report.results[0]
 
 
 def test_the_hunt_has_exactly_the_trials_of_a_run(monkeypatch):
     fault, tried, trial = FAULTS["WindowStopsAtTheArraysEnd"], [], Runner.trial
     correct = type("Correct", fault.backend.__bases__, {"profile": fault.narrowed().profile})
 
-    def recorded(runner, subject, case, seed, seconds):
-        tried.append((seed, case.model_dump_json()))
-        return trial(runner, subject, case, seed, seconds)
+    def recorded(runner, subject, profile, case, seed, seconds):
+        tried.extend([(seed, case.model_dump_json())] * (seed != 0))  # 0 is the smoke test's.
+        return trial(runner, subject, profile, case, seed, seconds)
 
     monkeypatch.setattr(Runner, "trial", recorded)
     check(correct, effort="quick", seed=5)

@@ -8,7 +8,10 @@ import pytest
 
 from replayspec.conformance.buffers.history import Measure, Sample, Sequences, Update, flatten
 from replayspec.conformance.buffers.judges import coverage, frequencies
-from replayspec.conformance.buffers.judges.statistics import (
+from replayspec.conformance.buffers.plan import campaigns
+from replayspec.conformance.engine.generate import generate
+from replayspec.conformance.kit.case import Scope
+from replayspec.conformance.kit.statistics import (
     ALPHA,
     DRAWS,
     MAX_TESTS,
@@ -16,9 +19,6 @@ from replayspec.conformance.buffers.judges.statistics import (
     PATIENCE,
     is_surprising,
 )
-from replayspec.conformance.buffers.plan import campaigns
-from replayspec.conformance.engine.generate import generate
-from replayspec.conformance.kit.subject import Scope
 from replayspec.conformance.workers.pool import Runner
 from tests.correct.ring import Ring
 from tests.power.hunt import BUFFER

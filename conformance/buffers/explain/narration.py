@@ -1,7 +1,10 @@
 """A history's calls in words, for the line under its picture."""
 
 from replayspec.conformance.buffers import history as calls
+from replayspec.conformance.buffers.generate.layouts import plain_layout
 from replayspec.conformance.buffers.history import Call, History
+from replayspec.spec.profile import Profile
+from replayspec.spec.tree import leaves
 
 _SAVES = {"loaded": "save, load", "original": "save", "both": "save, load beside the original"}
 _HABITS = {
@@ -16,7 +19,27 @@ def narrate(history: History) -> str:
     told = _narrate(history.tidied().calls)
     zeros = "; some frames and rewards are zero" * history.zeros
     order = "; arrays are column-major and keys reversed" * history.rearranged
-    return f"capacity {history.config.capacity}: {told}{_HABITS[history.scribble]}{zeros}{order}"
+    habits = f"{_HABITS[history.scribble]}{zeros}{order}"
+    return f"capacity {history.config.capacity}{_layout(history)}: {told}{habits}"
+
+
+def _layout(history: History) -> str:
+    """The fields, unless they are the simplest."""
+    config = history.config
+    simplest = plain_layout(Profile(), bool(config.hindsight))
+    fields = zip(("obs", "action"), (config.obs, config.action), simplest, strict=True)
+    return "".join(
+        f", {'.'.join((name, *path))} {field.dtype}{list(field.shape)}"
+        for name, layout, plain in fields
+        for path, field in leaves(layout)
+        if layout != plain
+    )
+
+
+def describe(history: History) -> str:
+    """The whole config, and then the calls."""
+    config = history.config.model_dump(mode="json", exclude_defaults=True)
+    return f"The config was {config}.\nThe calls were: {_narrate(history.calls)}."
 
 
 def _narrate(played: tuple[Call, ...]) -> str:
@@ -30,8 +53,9 @@ def _told(call: Call) -> str:
             return "add" + (f"(envs={list(envs)})" if envs else "") + f" x{count}" * (count > 1)
         case calls.Cut(envs=envs):
             return f"end_episodes({list(envs) if envs else ''})"
-        case calls.Sample(beta=beta):
-            return "sample" if beta is None else f"sample(beta={beta})"
+        case calls.Sample(n=n, beta=beta):
+            arguments = ", ".join([str(n)] * bool(n) + [f"beta={beta}"] * (beta is not None))
+            return f"sample({arguments})" if arguments else "sample"
         case calls.Sequences():
             return f"sample_sequences(length={call.length}, burn_in={call.burn_in})"
         case calls.Measure(edges=True):

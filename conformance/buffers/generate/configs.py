@@ -1,9 +1,8 @@
 """Strategies for small configs."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
-
-from hypothesis import strategies as st
 
 from replayspec.conformance.buffers.generate.layouts import (
     ACTIONS,
@@ -13,9 +12,13 @@ from replayspec.conformance.buffers.generate.layouts import (
     NESTED_OBSERVATIONS,
     OBSERVATIONS,
     goal_observation,
+    plain_layout,
 )
-from replayspec.conformance.kit.subject import Scope
+from replayspec.conformance.kit.case import Scope
+from replayspec.conformance.kit.picking import Pick
 from replayspec.spec.config import GOAL_KEYS, BufferConfig
+from replayspec.spec.fields import Layout
+from replayspec.spec.profile import Profile
 
 # The first of each is the simplest. None is 1 or symmetric by default, which would hide faults.
 CHOICES: dict[str, Sequence[Any]] = {
@@ -31,8 +34,10 @@ CHOICES: dict[str, Sequence[Any]] = {
     "hindsight.probability": (0.5, 0.75, 0.8, 1.0, 0.25, 0.75, 0.5, 0.0),
 }
 MAX_ENVS = 4
+# Every third seed is 0, which `seed or None` takes for no seed at all.
+_SEEDS = tuple(seed * bool(seed % 3) for seed in range(99))
 # For a backend that compiles for each shape: the steps that an env keeps, and the envs.
-_FEW_SIZES = ((1, 1), (4, 1), (5, 1), (3, 2), (2, 3))
+_FEW_SIZES = ((1, 1), (4, 1), (5, 1), (3, 2), (2, 3), (20, 1))
 _SMALL_ROOM = 40
 
 
@@ -43,8 +48,23 @@ def choices(scope: Scope, name: str, preferred: Sequence[Any] | None = None) -> 
     return wanted if pinned is None else [value for value in wanted if value in pinned] or pinned
 
 
+def with_setting(config: BufferConfig, name: str, value: Any) -> BufferConfig:
+    """The config with one setting changed, by its dotted name."""
+    section, _, key = name.rpartition(".")
+    if section:
+        return config.replace(**{section: {**getattr(config, section).model_dump(), key: value}})
+    return config.replace(**{key: value})
+
+
+def simplest_config(scope: Scope, options: Collection[str], room: int) -> BufferConfig:
+    """The first of every choice."""
+    envs = 2 if "multi_env" in options else 1
+    scope = replace(scope, profile=scope.profile.declaring(recompiles=False))
+    return draw_config(lambda values: values[0], scope, options, room, envs, {})
+
+
 def draw_config(
-    draw: st.DrawFn,
+    pick: Pick,
     scope: Scope,
     options: Collection[str],
     room: int,
@@ -52,52 +72,53 @@ def draw_config(
     settings: Mapping[str, Sequence[Any]],
 ) -> BufferConfig:
     """A config with these options on, and room for about that many steps in each env."""
-    features = scope.profile.features
-    # Every third seed is 0, which `seed or None` takes for no seed at all.
-    seed = draw(st.integers(0, 99).map(lambda n: n * bool(n % 3))) if "seed" in features else None
+    profile, features = scope.profile, scope.profile.features
+    seed = pick(_SEEDS) if "seed" in features else None
     if scope.config:
         return _scaled_down(scope.config, room).replace(seed=seed)
 
-    def pick(name: str) -> Any:
-        return draw(st.sampled_from(choices(scope, name, settings.get(name))))
+    def setting(name: str) -> Any:
+        return pick(choices(scope, name, settings.get(name)))
 
     def section(option: str) -> Any:
         names = [name for name in CHOICES if name.startswith(f"{option}.")]
-        return {name.partition(".")[2]: pick(name) for name in names} if option in options else None
+        return {n.partition(".")[2]: setting(n) for n in names} if option in options else None
 
-    plain = not settings["layout"] if "layout" in settings else draw(st.integers(0, 2)) < 2
-    extras = draw(st.sampled_from(EXTRAS)) if "extras" in features else {}
-    if scope.profile.recompiles and room <= _SMALL_ROOM:
+    plain = not settings["layout"] if "layout" in settings else pick((True, True, False))
+    extras = pick(EXTRAS) if "extras" in features else {}
+    if profile.recompiles and room <= _SMALL_ROOM:
         sizes = [size for size in _FEW_SIZES if (size[1] > 1) == (envs > 1)]
         room, envs = min(sizes, key=lambda size: abs(size[0] - room) + abs(size[1] - envs))
         plain = plain or (room, envs) != (4, 1)
         extras = {} if plain else extras
-    nested = "dict_obs" in features and not plain
-    observations = [*OBSERVATIONS[: 1 if plain else None], *(NESTED_OBSERVATIONS * 3 * nested)]
-    actions = [*ACTIONS[: 1 if plain else None], *(NESTED_ACTIONS * nested)]
-    if "hindsight" in options:
-        goal = draw(st.sampled_from(GOALS[: 1 if plain else None]))
-        obs = goal_observation(draw(st.sampled_from(OBSERVATIONS[: 1 if plain else None])), goal)
-    else:
-        obs = draw(st.sampled_from(observations))
+    hindsight = "hindsight" in options
+    obs, action = plain_layout(profile, hindsight) if plain else _layout(pick, profile, hindsight)
 
     stack = section("stack")
-    if stack and isinstance(obs, dict) and "stack.keys" not in scope.profile.pinned:
-        stackable = [key for key in obs if "hindsight" not in options or key not in GOAL_KEYS]
-        stack["keys"] = draw(st.sampled_from([None, *((key,) for key in stackable)]))
+    if stack and isinstance(obs, dict) and "stack.keys" not in profile.pinned:
+        stackable = [key for key in obs if not hindsight or key not in GOAL_KEYS]
+        stack["keys"] = pick([None, *((key,) for key in stackable)])
     return BufferConfig(
-        capacity=room * envs + draw(st.integers(0, envs - 1)),
+        capacity=room * envs + pick(range(min(envs, MAX_ENVS))),
         num_envs=envs,
         obs=obs,
-        action=draw(st.sampled_from(actions)),
+        action=action,
         extras=extras,
         seed=seed,
-        gamma=pick("gamma"),
-        n_step=pick("n_step") if "n_step" in options else 1,
+        gamma=setting("gamma"),
+        n_step=setting("n_step") if "n_step" in options else 1,
         stack=stack,
         priority=section("priority"),
         hindsight=section("hindsight"),
     )
+
+
+def _layout(pick: Pick, profile: Profile, hindsight: bool) -> tuple[Layout, Layout]:
+    nested = "dict_obs" in profile.features
+    observations = [*OBSERVATIONS, *NESTED_OBSERVATIONS * 3 * (nested and not hindsight)]
+    obs = pick(profile.pinned.get("obs", observations))
+    action = pick(profile.pinned.get("action", [*ACTIONS, *NESTED_ACTIONS * nested]))
+    return (goal_observation(obs, pick(GOALS)) if hindsight else obs), action
 
 
 def _scaled_down(config: BufferConfig, room: int) -> BufferConfig:

@@ -5,15 +5,11 @@ from itertools import combinations, islice
 from typing import Any
 
 from replayspec.conformance.buffers import history as calls
-from replayspec.conformance.buffers.generate.layouts import (
-    ACTIONS,
-    GOALS,
-    OBSERVATIONS,
-    goal_observation,
-)
+from replayspec.conformance.buffers.generate.layouts import plain_layout
+from replayspec.conformance.buffers.generate.stretch import with_room
 from replayspec.conformance.buffers.history import Add, Call, History, Update
-from replayspec.conformance.kit.subject import Scope
-from replayspec.spec.config import BufferConfig
+from replayspec.conformance.buffers.model.ledger import TINY
+from replayspec.conformance.kit.case import Scope
 
 Calls = tuple[Call, ...]
 _MAX_PAIRS = 60
@@ -26,10 +22,14 @@ def simpler(history: History, scope: Scope) -> Iterator[History]:
         moves[1:1] = [_without_options(history, scope), _fewer_envs(history), _less_room(history)]
         moves.insert(4, _in_miniature(history))
         moves.append(_less_room_and_fewer_steps(history))
-    return (candidate for move in moves for candidate in move if candidate != history)
+    least, episode = scope.profile.least_room, scope.profile.pin("episode_length") or 1
+    for candidate in (candidate for move in moves for candidate in move if candidate != history):
+        room = candidate.config.env_capacity
+        if room == history.config.env_capacity or (room >= least and room % episode == 0):
+            yield candidate
 
 
-def _rewritten(history: History, rewrite: Callable[[Call], Calls], **changes: Any) -> History:
+def rewritten(history: History, rewrite: Callable[[Call], Calls], **changes: Any) -> History:
     """The history with each call, also in a source, replaced by any number of calls."""
 
     def each(old: Calls) -> Calls:
@@ -40,7 +40,7 @@ def _rewritten(history: History, rewrite: Callable[[Call], Calls], **changes: An
 
 
 def _without(history: History, *kinds: type, **changes: Any) -> History:
-    return _rewritten(history, lambda call: () if isinstance(call, kinds) else (call,), **changes)
+    return rewritten(history, lambda call: () if isinstance(call, kinds) else (call,), **changes)
 
 
 def _without_events(history: History) -> Iterator[History]:
@@ -52,7 +52,7 @@ def _without_events(history: History) -> Iterator[History]:
         yield _without(history, kind)
     if calls.Save(then="both") in history.calls:
         yield _without(history, calls.Save, twin="same_seed")
-    yield _rewritten(
+    yield rewritten(
         history, lambda c: (*c.source, calls.Sample()) if isinstance(c, Update) else (c,)
     )
     for update in (call for call in history.calls if isinstance(call, Update)):
@@ -60,7 +60,8 @@ def _without_events(history: History) -> Iterator[History]:
             calls=(*update.source, calls.Add(ends="." * history.config.num_envs), calls.Sample())
         )
         yield history.but(calls=(*update.source, calls.Sample()))
-    yield _rewritten(history, _as_plain_read)
+    yield rewritten(history, _as_plain_read)
+    yield _without(history, calls.Episodes)
     last = history.calls[-1:]
     yield history.but(
         calls=(*(c for c in history.calls[:-1] if not isinstance(c, calls.Read)), *last)
@@ -82,17 +83,19 @@ def _without_options(history: History, scope: Scope) -> Iterator[History]:
     every_key = config.stack and config.stack.model_copy(update={"keys": None})
     yield configured(stack=None)
     yield configured(n_step=1)
-    plain = _rewritten(
+    plain = rewritten(
         history, lambda c: (calls.Sample(n=c.n),) if isinstance(c, calls.Sample) else (c,)
     )
     yield _without(plain, calls.Prioritize, calls.Churn, config=config.replace(priority=None))
     if config.hindsight:
-        flat = config.replace(hindsight=None, obs=OBSERVATIONS[0], stack=every_key)
+        flat = config.replace(
+            hindsight=None, obs=plain_layout(scope.profile, False)[0], stack=every_key
+        )
         yield history.but(config=flat, goal_termination=False)
         yield history.but(goal_termination=False)
-    obs = goal_observation(OBSERVATIONS[0], GOALS[0]) if config.hindsight else OBSERVATIONS[0]
+    obs, action = plain_layout(scope.profile, bool(config.hindsight))
     yield configured(obs=obs, stack=every_key)
-    yield configured(action=ACTIONS[0])
+    yield configured(action=action)
     yield configured(extras={})
     pinned = scope.profile.pinned
     if config.n_step > 2 and config.n_step - 1 in pinned.get("n_step", [config.n_step - 1]):
@@ -129,27 +132,21 @@ def _keeping(history: History, kept: list[int]) -> History:
 
     spare = config.capacity % config.num_envs % len(kept)
     capacity = config.env_capacity * len(kept) + spare
-    return _rewritten(
-        history, rewrite, config=config.replace(num_envs=len(kept), capacity=capacity)
-    )
-
-
-def _with_room(config: BufferConfig, room: int) -> BufferConfig:
-    return config.replace(capacity=room * config.num_envs + config.capacity % config.num_envs)
+    return rewritten(history, rewrite, config=config.replace(num_envs=len(kept), capacity=capacity))
 
 
 def _less_room(history: History) -> Iterator[History]:
     room = history.config.env_capacity
-    for less in sorted({1, 2, room // 2, room - 1}):
+    for less in sorted({1, 2, TINY, room // 2, room - 1}):
         if 0 < less < room:
-            yield history.but(config=_with_room(history.config, less))
+            yield history.but(config=with_room(history.config, less))
     yield history.but(config=history.config.replace(capacity=room * history.config.num_envs))
 
 
 def _in_miniature(history: History) -> Iterator[History]:
     """A much smaller buffer that the last few adds just fill, or just wrap."""
     for room in range(1, min(history.config.env_capacity, 4)):
-        config = _with_room(history.config, room)
+        config = with_room(history.config, room)
         for count in (room, room + 1):
             yield history.but(config=config, calls=_last_adds(history.calls, count))
 
@@ -167,7 +164,7 @@ def _last_adds(old: Calls, count: int) -> Calls:
 def _less_room_and_fewer_steps(history: History) -> Iterator[History]:
     """A fault at the wrap stays only if each lap loses a step along with the buffer."""
     if (room := history.config.env_capacity) > 1:
-        smaller = history.but(config=_with_room(history.config, room - 1))
+        smaller = history.but(config=with_room(history.config, room - 1))
         for fewer in _shorter(history.calls, 1):
             yield smaller.but(calls=fewer)
         adds = [place for place, call in enumerate(history.calls) if isinstance(call, Add)]

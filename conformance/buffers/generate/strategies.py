@@ -1,68 +1,86 @@
-"""Strategies for histories. They aim at coincidences of size, where buffers break."""
+"""Drawing histories. They aim at coincidences of size, where buffers break."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import permutations
 from typing import Any
-
-from hypothesis import strategies as st
 
 from replayspec.conformance.buffers import history as calls
 from replayspec.conformance.buffers.generate.configs import draw_config
-from replayspec.conformance.buffers.history import Call, History
-from replayspec.conformance.buffers.model.ledger import LARGE
-from replayspec.conformance.buffers.theme import Theme
-from replayspec.conformance.engine.shrink import derive_seed
-from replayspec.conformance.kit.subject import Scope
+from replayspec.conformance.buffers.generate.stretch import fitted
+from replayspec.conformance.buffers.history import LARGE, Call, History
+from replayspec.conformance.buffers.model.ledger import TINY
+from replayspec.conformance.buffers.theme import EVENTS, Theme
+from replayspec.conformance.kit.case import Scope
+from replayspec.conformance.kit.picking import Pick
 from replayspec.spec.config import BufferConfig
+from replayspec.spec.profile import OPTIONS
 
 _PRIORITIES = (2.5, 0.375, -4.25, 0.0, 7.75, -0.125, 1.5, 20.5)
 # Within a factor of 3, so that each of six steps has a chance of at least 1/16.
 _CLOSE_PRIORITIES = ((1.0, 2.75, -1.5, 2.0), (0.375, -1.0, 0.75, 0.5))
 
 
-@st.composite
-def histories(draw: st.DrawFn, scope: Scope, theme: Theme) -> History:
+def draw_history(scope: Scope, theme: Theme, pick: Pick) -> History:
     """A history on that theme."""
     features = scope.profile.features
     mixed = [option for option in theme.mixed if option in features]
-    options = {*theme.options, *(option for option in mixed if draw(st.integers(0, 4)) >= 3)}
-    envs = draw(st.sampled_from(theme.envs)) if "multi_env" in options else 1
-    room = draw(st.sampled_from(theme.rooms))
-    if theme.measure:
+    options = {*theme.options, *(option for option in mixed if pick(range(5)) >= 3)}
+    if "sequences" in theme.events:
+        options.discard("hindsight")
+    envs = pick(theme.envs) if "multi_env" in options else 1
+    room = pick(theme.rooms)
+    if theme.measure and not theme.small_batches:
         room = max(2, min(room, (6 if options & {"priority", "hindsight"} else 12) // envs))
-    config = draw_config(draw, scope, options, room, envs, theme.settings)
-    script = _Script(draw, scope, theme, config)
+    config = draw_config(pick, scope, options, room, envs, theme.settings)
     terminates = bool(config.hindsight) and "goal_termination" in features
-    return History(
+    history = History(
         config=config,
-        calls=tuple(script.draw_calls()),
-        goal_termination=terminates and draw(st.sampled_from(theme.goal_termination)),
+        calls=tuple(_Script(pick, scope, theme, config).draw_calls()),
+        goal_termination=terminates and pick(theme.goal_termination),
         scribble=theme.scribble,
-        twin=draw(st.sampled_from(theme.twins)),
+        twin=pick(theme.twins),
         zeros=theme.zeros,
         rearranged=theme.rearranged,
     )
+    return fitted(history, scope.profile)
+
+
+def draw_any_history(scope: Scope, pick: Pick) -> History:
+    """A history on no theme. Each first choice is the simplest, for Hypothesis to shrink to."""
+    events = [event for event in EVENTS if event in scope.profile.features and pick(range(4)) == 3]
+    theme = Theme(
+        "any",
+        mixed=OPTIONS,
+        events=events,
+        rooms=(1, 2, 3, 4, 5, 6, 8, 3, 4, TINY, 24),
+        envs=(2, 3),
+        fill=pick(("few", "filling", "wrapped", "any", "wrapped", "any")),
+        reads=(0, 1, 2),
+        updates=pick(((), (), ["duplicates"], ["late"]))
+        if "priority" in scope.profile.features
+        else (),
+    )
+    return draw_history(scope, theme, pick)
 
 
 @cache
-def _index(count: int) -> st.SearchStrategy[int]:
-    """Built once, since building a strategy takes longer than drawing from it."""
-    return st.sampled_from(range(count))
+def _orders(envs: int, count: int) -> list[tuple[int, ...]]:
+    return list(permutations(range(envs), count))
 
 
 @dataclass
 class _Script:
     """Draws the calls for one buffer."""
 
-    draw: st.DrawFn
+    pick: Pick
     scope: Scope
     theme: Theme
     config: BufferConfig
     steps_left: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._trail = derive_seed(self.config.model_dump_json(), self.theme.name)
         self.features, self.room = self.scope.profile.features, self.config.env_capacity
         partial = "partial_add" in self.features and self.config.num_envs > 1
         self.partial = partial and (self.theme.fill == "filling" or self._pick(False, True))
@@ -70,17 +88,16 @@ class _Script:
         short = (2, 3, 1, 2, 3, 4, 1)
         edges = (room, room + 1, max(1, room - 1), 2 * room + 1, reach, reach + 1, 5, 99)
         self.lengths = self._pick(short + edges, short, (*short, room // 2 + 1, room // 2 + 2))
-        if self.theme.long_episodes:
+        if room >= TINY and not self.theme.long_episodes:
+            usual = (reach + 3, reach + 1, reach + 6, 2, reach + 2, 1)
+            self.lengths = self._pick(usual, usual, usual + edges)
+        elif self.theme.long_episodes:
             self.lengths = (room + 2, 99, room + 1, 2 * room + 1, 2)
         elif self.theme.late_events and "cut" in self.theme.events:
             self.lengths = (99, 99, room + 1, 3)  # A cut does nothing to a finished episode.
 
     def _pick(self, *values: Any) -> Any:
-        # Hypothesis makes many cases by changing one choice of the last. Letting each choice depend
-        # on all before it turns those near copies into new histories.
-        index = (self.draw(_index(len(values))) + self._trail) % len(values)
-        self._trail = derive_seed(self._trail, index)
-        return values[index]
+        return self.pick(values)
 
     def draw_calls(self) -> Iterator[Call]:
         """Adds with reads and events between them, and a last read."""
@@ -114,7 +131,7 @@ class _Script:
             yield self._place(count) if place < 0 else place, event
 
     def _place(self, count: int) -> int:
-        return count - self.draw(st.integers(0, min(count, 99)))
+        return count - self.pick(range(min(count, 99) + 1))
 
     def _add_count(self) -> int:
         room = self.room
@@ -130,16 +147,16 @@ class _Script:
             count *= self.config.num_envs
         elif self.partial and self.theme.fill in ("any", "wrapped"):
             count += count // 2
-        return int(min(count, LARGE // 2 // self.config.num_envs))
+        return int(min(count, LARGE // self.config.num_envs))
 
     def _envs(self) -> tuple[int, ...] | None:
         """Some envs in any order, or `None` for all."""
         if self.theme.interleaved:
-            return (self.draw(st.integers(0, self.config.num_envs - 1)),)
+            return (self.pick(range(self.config.num_envs)),)
         if not self.partial or self._pick(False, False, True):
             return None
-        order = self.draw(st.permutations(range(self.config.num_envs)))
-        return tuple(order[: self._pick(1, 1, 2, len(order))])
+        envs = self.config.num_envs
+        return self.pick(_orders(envs, min(self._pick(1, 1, 2, envs), envs)))
 
     def _add(self) -> calls.Add:
         envs, ends = self._envs(), ""
@@ -177,7 +194,7 @@ class _Script:
         values = self._pick(*_CLOSE_PRIORITIES) if close else _PRIORITIES
         # Beside a huge priority, an ordinary one would never be drawn.
         counts = (12,) if self.theme.edges or "huge" in self.theme.updates else counts
-        start, count = self.draw(st.integers(0, 11)), self._pick(*counts)
+        start, count = self.pick(range(12)), self._pick(*counts)
         places = list(range(start, start + min(count, self.room * self.config.num_envs)))
         if "duplicates" in self.theme.updates:
             # Sorts that are not stable still keep the order of 16 elements or fewer.
@@ -185,7 +202,7 @@ class _Script:
         if "late" in self.theme.updates:
             late = -1 - self.room if self.theme.fill == "lapped" else self._pick(-1, -2)
             places.insert(self._pick(0, len(places)), late)
-        first = self.draw(st.integers(0, len(values) - 1))
+        first = self.pick(range(len(values)))
         step = self._pick(1, 3)
         chosen = [values[(first + step * i + i // 4) % len(values)] for i in range(len(places))]
         if "small" in self.theme.updates:
@@ -196,7 +213,7 @@ class _Script:
         if self._pick(False, True, bool(self.config.priority), bool(self.config.priority)):
             yield from self._reads()
         if event == "cut":
-            one = (self.draw(st.integers(0, self.config.num_envs - 1)),)
+            one = (self.pick(range(self.config.num_envs)),)
             some = self._pick(one, one, self._envs())
             yield calls.Cut(envs=some if self.config.num_envs > 1 else None)
         elif event == "clear":
@@ -213,7 +230,7 @@ class _Script:
                 "source", fill=fill or "any", reads=(0, 0, 1), long_episodes=long, ending=False
             )
             played = (
-                _Script(self.draw, self.scope, source, self.config).draw_calls() if fill else ()
+                _Script(self.pick, self.scope, source, self.config).draw_calls() if fill else ()
             )
             again = self.theme.merges_again
             yield calls.Update(source=tuple(played), again=self._pick(*again) if any(again) else 0)
@@ -245,18 +262,22 @@ class _Script:
             yield from (self._add() for _ in range(self._pick(*theme.last_adds)))
         if theme.measure:
             sequences = "sequences" in theme.events
-            yield calls.Measure(draws=theme.measure, sequences=sequences, edges=theme.edges)
+            yield calls.Measure(
+                draws=theme.measure,
+                sequences=sequences,
+                edges=theme.edges,
+                small=theme.small_batches,
+            )
         else:
             yield calls.Sample()
             yield from self._other_reads()
 
 
-@st.composite
-def long_histories(draw: st.DrawFn, scope: Scope, theme: Theme, steps: int, length: int) -> History:
+def draw_long_history(scope: Scope, theme: Theme, steps: int, length: int, pick: Pick) -> History:
     """A history whose counts outgrow 8 or 16 bits: about that many adds, in episodes that long."""
     envs = theme.envs[0] if "multi_env" in theme.options else 1
-    config = draw_config(draw, scope, theme.options, theme.rooms[0], envs, theme.settings)
-    ends = draw(st.sampled_from("TX")) * config.num_envs
+    config = draw_config(pick, scope, theme.options, theme.rooms[0], envs, theme.settings)
+    ends = pick("TX") * config.num_envs
     half = calls.Add(steps=length, ends=ends, times=max(1, steps // 2 // length))
     played: list[Call] = [half, calls.Sample()]
     if config.priority:
@@ -267,4 +288,5 @@ def long_histories(draw: st.DrawFn, scope: Scope, theme: Theme, steps: int, leng
         played += [calls.Save(), calls.Add(ends=ends), calls.Sample()]
     if "episodes" in scope.profile.features:
         played.append(calls.Episodes())
-    return History(config=config, calls=(*played, calls.Measure(draws=theme.measure)))
+    played.append(calls.Measure(draws=theme.measure))
+    return fitted(History(config=config, calls=tuple(played), is_about_size=True), scope.profile)

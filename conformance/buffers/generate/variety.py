@@ -7,7 +7,7 @@ from replayspec.conformance.buffers.history import Add, Clear, History, Prioriti
 from replayspec.conformance.buffers.model.ledger import Ledger
 from replayspec.conformance.buffers.model.records import FedStep
 from replayspec.conformance.buffers.model.values import Codebook
-from replayspec.conformance.kit.subject import Scope
+from replayspec.conformance.kit.case import Scope
 
 # A difference in an env's chance that a measurement at default effort is all but sure to show.
 _VISIBLE = 0.04
@@ -46,11 +46,13 @@ def _final_state(scope: Scope, history: History) -> tuple[Ledger, list[FedStep]]
         elif isinstance(call, Clear):
             ledger.clear()
         elif isinstance(call, Prioritize) and (kept := ledger.retention.stored()):
-            before = ledger.chances()
+            before = ledger.chances(ledger.drawable())
             ledger.prioritize([kept[place % len(kept)] for place in call.places], call.values)
             # An update that is lost shows only if it would have moved some chance.
             changed = [
-                step for step, now in ledger.chances().items() if now > 1.3 * before.get(step, 1)
+                step
+                for step, now in ledger.chances(ledger.drawable()).items()
+                if now > 1.3 * before.get(step, 1)
             ]
     return ledger, changed
 

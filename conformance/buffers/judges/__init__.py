@@ -1,1 +1,4 @@
-"""Each module compares one aspect of what a buffer returned with the ledger."""
+"""Judges compare observations with the ledger, and change neither. Each file is a rule group.
+
+UPDATE and SAVE need none: `blame.py` gives their rules the failures that need those calls.
+"""

@@ -1,17 +1,28 @@
 """What one buffer has been fed, from which follows all that it may return."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import Literal, TypeAlias
 
 from replayspec.conformance.buffers.history import FLAGS, Add, Sequences
+from replayspec.conformance.buffers.model.edges import edge_steps
+from replayspec.conformance.buffers.model.policies import PADDING, RELABELLING
 from replayspec.conformance.buffers.model.records import FedEpisode, FedStep
 from replayspec.conformance.buffers.model.retention import Retention
+from replayspec.conformance.buffers.model.truth import goal_frames
 from replayspec.conformance.buffers.model.values import Codebook
 from replayspec.spec.profile import Profile
 
-# Histories with more steps than this are about size.
-LARGE = 200
+TINY = 16
+"""A buffer with room for fewer steps in each env is tiny, and one that holds fewer nearly empty."""
+
+Shares: TypeAlias = Literal["steps", "envs", "episodes"]
+_OWNERS: dict[Shares, Callable[[FedStep], Hashable]] = {
+    "steps": lambda step: step,
+    "envs": lambda step: step.episode.env,
+    "episodes": lambda step: step.episode,
+}
 
 
 class Ledger:
@@ -27,8 +38,10 @@ class Ledger:
         """The episode and `t` of each frame, by number."""
         self.events: frozenset[str] = frozenset(["zeros"] * codebook.zeros)
         """The unusual things that have happened, which decide which rule a fault breaks."""
-        self.sequences: Sequences | None = None
-        """The sequences that are being drawn, if any. Their shape may decide who has a chance."""
+        self.situations: set[str] = set()
+        """The ordinary things that have happened, such as a wrap or a truncation."""
+        self.relabelling = RELABELLING[profile.relabelling]
+        self.padding = PADDING[profile.sequence_padding]
         self._open: dict[int, FedEpisode] = {}
         self._epsilon = self.config.priority.epsilon if self.config.priority else 0
         self._least_priority = 1.0 + self._epsilon * ("starts_with_epsilon" in profile.new_priority)
@@ -46,13 +59,14 @@ class Ledger:
         envs = call.envs or range(self.config.num_envs)
         for index in range(call.steps * call.times):
             ends = call.ends if (index + 1) % call.steps == 0 else "." * len(envs)
-            yield [self._add(env, *FLAGS[end]) for env, end in zip(envs, ends, strict=True)]
+            yield [self._add(env, end) for env, end in zip(envs, ends, strict=True)]
 
     def close(self, envs: Iterable[int]) -> None:
         """End the open episodes of these envs."""
         for env in envs:
             if episode := self._open.pop(env, None):
                 episode.open = False
+                self.situations.add("episode_end")
                 self.retention.settle(env)
                 self._release()
 
@@ -66,22 +80,28 @@ class Ledger:
         """Append copies of the steps that `source` holds."""
         self.close(range(self.config.num_envs))
         held = sorted(source.retention.held(), key=lambda step: (step.episode.env, step.serial))
+        doubtful = edge_steps(source.retention, self.config)
+        self.situations |= source.situations
         for original, group in groupby(held, key=lambda step: step.episode):
             steps = list(group)
             episode = self._begin(original.env, original.frames[: steps[0].t + 1])
             episode.copied = True
             for step in steps:
-                self._append(episode, original.frames[step.t + 1], step.terminated, step.truncated)
+                frame = original.frames[step.t + 1]
+                copy = self._append(episode, frame, step.terminated, step.truncated)
+                copy.is_doubtful = step in doubtful
             self.close([episode.env])
 
-    def prioritize(self, steps: Sequence[FedStep], values: Sequence[float]) -> None:
-        """Of duplicates only the last counts, and steps that are gone are ignored."""
+    def prioritize(
+        self, steps: Sequence[FedStep], values: Sequence[float], late: Container[FedStep] = ()
+    ) -> None:
+        """Of duplicates only the last counts, and an update that comes too `late` is ignored."""
         last = dict(zip(steps, values, strict=True))
         if len(set(zip(steps, values, strict=True))) > len(last):
             self.note("duplicates")
         counted = "counts_duplicates" in self.profile.new_priority
         for step, value in zip(steps, values, strict=True) if counted else last.items():
-            if step.gone:
+            if step in late:
                 self.note("late_update")
             else:
                 step.priority = abs(value) + self._epsilon
@@ -92,30 +112,52 @@ class Ledger:
         """What a step's chance is proportional to."""
         return float(step.priority**self.config.priority.alpha) if self.config.priority else 1.0
 
-    def chances(self) -> dict[FedStep, float]:
-        """The chance of each step that must have one."""
-        steps = self.retention.drawable()
-        if (shape := self.sequences) and self.profile.sequence_padding == "never":
-            steps = [s for s in steps if all(self.retention.around(s, shape.burn_in, shape.length))]
-        masses = {step: self.mass(step) for step in steps}
-        if self.profile.uniform_over == "episodes" and not self.config.priority:
-            sizes = Counter(step.episode for step in steps)
-            masses = {step: 1 / sizes[step.episode] for step in steps}
-        total = sum(masses.values())
-        return {step: mass / total for step, mass in masses.items() if mass}
+    def drawable(self, sequences: Sequences | None = None) -> list[FedStep]:
+        """The steps that should be drawn: as rows, or as the anchors of such sequences."""
+        steps = [step for step in self.retention.drawable() if self.mass(step)]
+        if sequences is None or not self.padding.is_whole:
+            return steps
+        shape = sequences.burn_in, sequences.length
+        return [step for step in steps if all(self.retention.around(step, *shape))]
 
-    def goal_times(self, step: FedStep) -> Sequence[int]:
+    def chances(
+        self, steps: Sequence[FedStep], shares: Shares | None = None
+    ) -> dict[FedStep, float]:
+        """How likely each of these steps is, if they are all that can be drawn.
+
+        Without priorities, each step, env or episode has an equal share: by default, as declared.
+        """
+        if self.config.priority:
+            masses = {step: self.mass(step) for step in steps}
+        else:
+            owner = _OWNERS[shares or self.profile.uniform_over]
+            sizes = Counter(map(owner, steps))
+            masses = {step: 1 / sizes[owner(step)] for step in steps}
+        total = sum(masses.values()) or 1
+        return {step: mass / total for step, mass in masses.items()}
+
+    def goal_frames(self, step: FedStep) -> range:
         """The `t` of each frame whose achieved goal may replace this step's."""
-        episode, last = step.episode, len(step.episode.frames) - 1
-        match self.config.hindsight and self.config.hindsight.strategy:
-            case "future":
-                return range(step.t + 1, last + 1)
-            case "final":
-                return [last]
-        first = step.t
-        while episode.kept_step(first - 1):
-            first -= 1
-        return range(first + 1, last + 1)
+        strategy, oldest = self.config.hindsight and self.config.hindsight.strategy, step.t
+        while strategy == "episode" and step.episode.kept_step(oldest - 1):
+            oldest -= 1
+        return goal_frames(step.episode, step.t, str(strategy), oldest)
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether it has less room than anyone trains with."""
+        return self.config.env_capacity < TINY
+
+    def is_warm(self, length: int = 1) -> bool:
+        """Whether it holds what any warm-up gives, for rows or for sequences of that length.
+
+        That is a number of steps, and in each env a finished episode that outlasts every window.
+        """
+        stored = self.retention.stored()
+        reach = self.config.n_step + self.config.lookback + length
+        episodes = {s.episode for s in stored if s.t == 0 and not s.episode.open}
+        envs = {episode.env for episode in episodes if episode.length >= reach}
+        return not self.is_tiny and len(stored) >= TINY and len(envs) == self.config.num_envs
 
     def frame_name(self, number: int | None) -> str:
         """A frame as the picture names it."""
@@ -126,22 +168,33 @@ class Ledger:
         episode, t = self.frames[number]
         return f"{episode.name}{t}"
 
-    def _add(self, env: int, terminated: bool, truncated: bool) -> FedStep:
+    def _add(self, env: int, end: str) -> FedStep:
         episode = self._open.get(env) or self._begin(env, [self.codebook.new_frame()])
+        if length := self.profile.pin("episode_length"):
+            end = "." if episode.length + 1 < length else end.replace(".", "TX"[episode.index % 2])
         if self._prioritized:
             self.note("new_step")
-        return self._append(episode, self.codebook.new_frame(), terminated, truncated)
+        return self._append(episode, self.codebook.new_frame(), *FLAGS[end])
+
+    def _new_priority(self) -> float:
+        habits = self.profile.new_priority
+        if "kept_only" not in habits:
+            return self._largest_priority
+        least = self._least_priority
+        largest = max((step.priority for step in self.retention.stored()), default=least)
+        return largest if "below_one" in habits else max(largest, least)
 
     def _release(self) -> None:
         """Steps that wait for a priority get the largest so far, until they can be drawn."""
         for step in self._unreleased:
-            step.priority = self._largest_priority
+            step.priority = self._new_priority()
         self._unreleased = [
             s for s in self._unreleased if not s.gone and self.retention.withholds(s)
         ]
 
     def _begin(self, env: int, frames: list[int]) -> FedEpisode:
         episode = self._open[env] = FedEpisode(len(self.episodes), env, frames)
+        episode.paid = [self.codebook.reward(number) for number in frames[:-1]]
         self.episodes.append(episode)
         self.frames |= {number: (episode, t) for t, number in enumerate(frames)}
         return episode
@@ -150,8 +203,10 @@ class Ledger:
         self, episode: FedEpisode, next_frame: int, terminated: bool, truncated: bool
     ) -> FedStep:
         t, serial = len(episode.frames) - 1, self.retention.added[episode.env]
-        step = FedStep(episode, t, serial, terminated, truncated, self._largest_priority)
+        step = FedStep(episode, t, serial, terminated, truncated, self._new_priority())
         episode.frames.append(next_frame)
+        episode.paid.append(self.codebook.reward(step.number))
+        episode.terminated, episode.truncated = terminated, truncated
         episode.steps[t] = self.steps[step.number] = step
         self.frames[next_frame] = episode, t + 1
         self.retention.admit(step)
@@ -159,7 +214,8 @@ class Ledger:
             self._unreleased.append(step)
             self._release()
         if terminated or truncated:
+            self.situations.update(["termination"] * terminated + ["truncation"] * truncated)
             self.close([episode.env])
-        if len(self.steps) > LARGE:
-            self.note("scale")
+        if (surplus := serial + 1 - self.config.env_capacity) >= 0:
+            self.situations.add("wrap" if surplus else "full")
         return step

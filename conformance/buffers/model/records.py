@@ -18,8 +18,19 @@ class FedEpisode:
     copied: bool = False
     unreliable: bool = False
     """Whether it outgrew a buffer that then promises nothing about which steps stay."""
-    id: int | None = None
-    """The `episode_id` that the backend gave it."""
+    paid: list[float] = field(default_factory=list)
+    """The reward of each step, by `t`."""
+    terminated: bool = False
+    truncated: bool = False
+
+    @property
+    def length(self) -> int:
+        """How many steps it has had."""
+        return len(self.frames) - 1
+
+    def rewards(self, start: int, stop: int) -> list[float]:
+        """Those of the steps from `start` up to `stop`."""
+        return self.paid[start:stop]
 
     @property
     def name(self) -> str:
@@ -48,10 +59,8 @@ class FedStep:
     """Whether it has been evicted or cleared."""
     cleared: bool = False
     """Whether it was `clear` that took it."""
-    handle: int | None = None
-    """The `step_id` that it last came with."""
-    handle_age: int = 0
-    """How many writes the buffer had had by then."""
+    is_doubtful: bool = False
+    """Whether it is the copy of a step that a source with harmless habits need not have held."""
 
     @property
     def number(self) -> int:
@@ -62,6 +71,11 @@ class FedStep:
     def steps_left(self) -> int:
         """How many steps its episode has from this one on."""
         return len(self.episode.frames) - 1 - self.t
+
+    @property
+    def needs_final_frame(self) -> bool:
+        """Whether it bootstraps from a frame that starts no step: it was truncated or cut."""
+        return self.steps_left == 1 and not self.episode.open and not self.terminated
 
     def __str__(self) -> str:
         return f"{self.episode.name}{self.t}"

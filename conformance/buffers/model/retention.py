@@ -2,8 +2,10 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from itertools import chain
 
+from replayspec.conformance.buffers.model.policies import RELABELLING
 from replayspec.conformance.buffers.model.records import FedStep
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.profile import Profile, Withheld
@@ -11,6 +13,11 @@ from replayspec.spec.profile import Profile, Withheld
 _WAITING: frozenset[Withheld] = frozenset(
     ["open_episodes", "open_windows", "newest_step", "newest_window"]
 )
+
+
+def slots_taken(steps: Sequence[FedStep], config: BufferConfig) -> int:
+    """The most room that these steps take, where final frames and padding take slots too."""
+    return len(steps) + len({step.episode for step in steps}) * (1 + config.lookback)
 
 
 class Retention:
@@ -27,7 +34,8 @@ class Retention:
         ]
         self._queues: list[deque[FedStep]] = [deque() for _ in range(config.num_envs)]
         self._fed: list[list[FedStep]] = [[] for _ in range(config.num_envs)]
-        self._copies = bool(config.hindsight) and profile.relabelling == "stored"
+        self._copies = bool(config.hindsight) and RELABELLING[profile.relabelling].stores_copies
+        self._withheld = sorted(profile.withheld)
         self.added = [0] * config.num_envs
         """How many steps each env has been given."""
         self.gone: list[FedStep] = []
@@ -55,7 +63,7 @@ class Retention:
 
     def clear(self) -> None:
         """Forget every step."""
-        for step in self.held():
+        for step in chain(*self._fed):
             step.cleared = True
         for steps in chain(self._pools, self._queues):
             self._drop(steps, len(steps))
@@ -68,19 +76,27 @@ class Retention:
         """The stored steps, and then the queued ones."""
         return list(chain(*self._pools, *self._queues))
 
+    def uncleared(self, env: int) -> list[FedStep]:
+        """The env's steps since the last `clear`, evicted or not, oldest first."""
+        return [step for step in self._fed[env] if not step.cleared]
+
     def drawable(self) -> list[FedStep]:
-        """The steps that must have a chance."""
+        """The steps that should be drawn, unless the profile leaves open which are still there."""
         return [s for s in self.stored() if not s.episode.unreliable and not self.withholds(s)]
+
+    def neighbours(self, anchor: FedStep, before: int, length: int) -> list[FedStep | None]:
+        """The steps that were fed around this one, kept or not, with `None` past their ends."""
+        fed, crosses = self._fed[anchor.episode.env], self._profile.sequence_bounds == "env"
+        serials = range(anchor.serial - before, anchor.serial + length)
+        steps = [fed[serial] if 0 <= serial < len(fed) else None for serial in serials]
+        return [s if s and (crosses or s.episode is anchor.episode) else None for s in steps]
 
     def around(self, anchor: FedStep, before: int, length: int) -> list[FedStep | None]:
         """The sequence that has `length` steps from this one on, with `None` where it runs out."""
-        env, crosses = anchor.episode.env, self._profile.sequence_bounds == "env"
-        stored = range(self.added[env] - len(self._queues[env]))
-        serials = range(anchor.serial - before, anchor.serial + length)
-        steps = [self._fed[env][serial] if serial in stored else None for serial in serials]
+        queued = len(self._queues[anchor.episode.env])
         return [
-            s if s and not s.gone and (crosses or s.episode is anchor.episode) else None
-            for s in steps
+            step if step and not step.gone and self.age(step) >= queued else None
+            for step in self.neighbours(anchor, before, length)
         ]
 
     def is_starved(self) -> bool:
@@ -92,21 +108,32 @@ class Retention:
 
     def is_certain(self) -> bool:
         """Whether no step but the drawable ones may come back."""
+        if self._evicts_any():
+            return False
         recent = chain(self.stored(), self.gone[-self.capacity :])
         return not any(self.may_linger(step) for step in recent)
 
     def may_linger(self, step: FedStep) -> bool:
         """Whether the profile leaves it open if this step is still there."""
+        if self._profile.eviction == "any":
+            return step.gone and not step.cleared
         if self._copies:
             return (
                 step.episode.unreliable
                 and not step.episode.steps[step.t + step.steps_left - 1].gone
             )
-        return step.episode.unreliable and self._age(step) < self.room
+        return step.episode.unreliable and self.age(step) < self.room
 
     def withholds(self, step: FedStep) -> Withheld | None:
         """The declared reason for which a kept step is not drawn, if any."""
-        return next((r for r in sorted(self._profile.withheld) if self._applies(r, step)), None)
+        return next((reason for reason in self._withheld if self._applies(reason, step)), None)
+
+    def _evicts_any(self) -> bool:
+        """Under `eviction="any"`, nothing is sure from the moment that the room may be used up."""
+        if self._profile.eviction != "any":
+            return False
+        fed = [step for step in chain(*self._fed) if not step.cleared]
+        return slots_taken(fed, self._config) > self.room
 
     def _applies(self, reason: Withheld, step: FedStep) -> bool:
         episode, n_step, lookback = step.episode, self._config.n_step, self._config.lookback
@@ -118,9 +145,9 @@ class Retention:
             case "short_windows":
                 return step.steps_left < n_step
             case "newest_step":
-                return self._age(step) == 0
+                return self.age(step) == 0
             case "newest_window":
-                return self._age(step) < n_step
+                return self.age(step) < n_step
             case "oldest_when_full":
                 pool = self._pool(episode.env)
                 return len(pool) == self.room and pool[0] is step
@@ -129,7 +156,8 @@ class Retention:
             case "evicted_stacks":
                 return not episode.kept_step(max(0, step.t - lookback))
 
-    def _age(self, step: FedStep) -> int:
+    def age(self, step: FedStep) -> int:
+        """How many steps its env has had since."""
         return self.added[step.episode.env] - 1 - step.serial
 
     def _pool(self, env: int) -> deque[FedStep]:
@@ -138,7 +166,7 @@ class Retention:
     def _make_room(self, pool: deque[FedStep]) -> None:
         while len(pool) > self.room:
             oldest = pool[0].episode
-            if self._profile.eviction == "step":
+            if self._profile.eviction != "episode":
                 oldest.unreliable |= self._copies
                 self._drop(pool, 1)
             elif any(step.episode is not oldest for step in reversed(pool)):

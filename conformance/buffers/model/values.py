@@ -7,7 +7,7 @@ in histories that are about zeros. There the action alone names a step.
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,18 @@ PLENTY = 1 << 20
 
 # How many numbers one element can spell, and what is added to make it hard to store.
 _RANGE = {"bool": 2, "int8": 255, "uint8": 255, "float16": 1000, "int16": 30000, "uint16": 65535}
-_OFFSET = {"int32": 2**24, "uint32": 2**31, "int64": 2**53, "uint64": 2**63}
+# A wide integer is `offset + stride * digit + 1`. Narrower types change it, but keep it unique.
+_WIDE = {
+    "int32": (2**24, 4),
+    "uint32": (2**31, 512),
+    "int64": (2**53, 2**32 + 2),
+    "uint64": (2**63, 2**41 + 2),
+}
+_NARROWER = {
+    "float64": ("float32",),
+    **dict.fromkeys(["int32", "uint32"], ("float32",)),
+    **dict.fromkeys(["int64", "uint64"], ("float32", "float64", "int32")),
+}
 _FRACTION = {"float32": 2.0**-12, "float64": 2.0**-12 + 2.0**-30}
 # Which of every seven frames and rewards are zero. Neighbours let a reset repeat a final frame.
 _ZERO_PERIOD, _ZERO_FRAMES, _ZERO_REWARDS = 7, (1, 2, 5), (1, 3, 4)
@@ -33,8 +44,8 @@ def distinct_values(field: Field) -> int:
     return int(min(_RANGE.get(field.dtype, PLENTY) ** min(math.prod(field.shape), 20), PLENTY))
 
 
-@lru_cache(maxsize=1 << 13)
-def _spell(shape: tuple[int, ...], dtype: str, salt: int, number: int) -> bytes:
+@lru_cache(maxsize=1 << 15)
+def _spell(shape: tuple[int, ...], dtype: str, salt: int, number: int, is_wide: bool) -> bytes:
     """Elements are the number's digits, each shifted its own way, so that order shows too."""
     base = _RANGE.get(dtype, PLENTY)
     places = np.arange(math.prod(shape))
@@ -44,8 +55,9 @@ def _spell(shape: tuple[int, ...], dtype: str, salt: int, number: int) -> bytes:
     if dtype == "bool":
         return bytes(digits.astype(dtype))
     values: Array = digits + 1
-    if dtype in _OFFSET:
-        values = (2 * values + 1).astype(dtype) + np.array(_OFFSET[dtype], dtype)
+    if is_wide and dtype in _WIDE:
+        offset, stride = _WIDE[dtype]
+        values = (stride * values + 1).astype(dtype) + np.array(offset, dtype)
     if dtype in _FRACTION:
         values = values + (0.25 + _FRACTION[dtype])
     if np.dtype(dtype).kind == "f":
@@ -63,6 +75,15 @@ class Part:
     stacked: bool = False
     zeros: bool = False
     """Whether some frames are all zeros here, and so spell nothing."""
+    is_wide: bool = False
+    """Whether its integers use their dtype's range. Those of actions, goals and discrete
+    observations stay small, as they do in real envs."""
+
+    @cached_property
+    def narrower_types(self) -> tuple[str, ...]:
+        """The dtypes that round its values."""
+        rounds = self.is_wide or self.field.dtype == "float64"
+        return _NARROWER.get(self.field.dtype, ()) if rounds else ()
 
     def spell(self, number: int) -> bytes:
         """The bytes of this part for the frame or step with that number."""
@@ -73,11 +94,20 @@ class Part:
             return bytes(self.field.nbytes)
         else:
             salt = self.salt
-        return _spell(self.field.shape, self.field.dtype, salt, number)
+        return _spell(self.field.shape, self.field.dtype, salt, number, self.is_wide)
+
+    def cast(self, array: Array) -> Array:
+        """Returned values in the declared dtype, so that another is judged once and not again."""
+        with np.errstate(all="ignore"):
+            return array.astype(self.field.dtype, copy=False)
 
     def array(self, data: bytes) -> Array:
         """A new array of values, from their bytes one after another."""
         return np.frombuffer(data, self.field.dtype).reshape(-1, *self.field.shape).copy()
+
+
+def _is_wide(path: KeyPath, field: Field) -> bool:
+    return bool(field.shape) and path not in (ACHIEVED, DESIRED)
 
 
 class Codebook:
@@ -87,11 +117,13 @@ class Codebook:
         self.config, self.zeros = config, zeros
         salts = iter(range(PLENTY))
         self.obs = [
-            Part(path, field, next(salts), config.is_stacked(path), zeros)
+            Part(path, field, next(salts), config.is_stacked(path), zeros, _is_wide(path, field))
             for path, field in leaves(config.obs)
         ]
         self.action = [Part(path, field, next(salts)) for path, field in leaves(config.action)]
-        self.extras = [Part(path, field, next(salts)) for path, field in leaves(config.extras)]
+        self.extras = [
+            Part(path, field, next(salts), is_wide=True) for path, field in leaves(config.extras)
+        ]
         self.fields = {
             "obs": self.obs,
             "next_obs": self.obs,
@@ -106,6 +138,8 @@ class Codebook:
         self.frames = 0
         self._readings: dict[int, dict[bytes, int]] = {}
         self._read_up_to: dict[int, int] = {}
+        self._roundings: dict[int, dict[bytes, bytes]] = {}
+        self._rounded_up_to: dict[int, int] = {}
 
     def new_frame(self) -> int:
         """The next unused number. A step has the number of the frame that it starts from."""
@@ -126,6 +160,22 @@ class Codebook:
             table[part.spell(number)] = number
         self._read_up_to[part.salt] = self.frames
         return None if part.zeros and not any(data) else table.get(data)
+
+    def unrounded(self, part: Part, data: bytes) -> bytes:
+        """The value that was fed, if these bytes are that value rounded to a narrower type."""
+        if not part.narrower_types or self.read(part, data) is not None:
+            return data
+        table = self._roundings.setdefault(part.salt, {})
+        # A desired goal may have been replaced by an achieved one.
+        spellers = self.goals if self.goals and part in self.goals else (part,)
+        for number in range(self._rounded_up_to.get(part.salt, 0), self.frames):
+            for exact in (speller.spell(number) for speller in spellers):
+                for dtype in part.narrower_types:
+                    table[part.array(exact).astype(dtype).astype(part.field.dtype).tobytes()] = (
+                        exact
+                    )
+        self._rounded_up_to[part.salt] = self.frames
+        return table.get(data, data)
 
     def tree(self, layout: Layout, parts: list[Part], numbers: list[int]) -> Tree:
         """New arrays for one argument of `add`, with a row for each number."""

@@ -1,42 +1,48 @@
-"""A returned batch as flat arrays of known shapes."""
+"""What a backend returned, as flat arrays of known shapes."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from replayspec.conformance.buffers.model.values import Codebook, Part
+from replayspec.conformance.buffers.model.ledger import Ledger
+from replayspec.conformance.buffers.model.rows import PER_DRAW, Columns
+from replayspec.conformance.buffers.model.values import Codebook
 from replayspec.conformance.kit.arrays import Malformed, column, lookup
-from replayspec.spec.profile import Profile
-from replayspec.spec.tree import Array, KeyPath
+from replayspec.spec.tree import KeyPath
 
-Columns: TypeAlias = dict[KeyPath, Array]
-"""Each returned array by its path, such as `("obs", "pixels")` or `("reward",)`."""
-
-_OPTIONAL = ("truncated", "discount", "weight", "chance", "step_id", "episode_id", "t", "env")
-PER_DRAW = (("weight",), ("chance",))
-"""The fields that have one value for a whole sequence."""
+_OPTIONAL = (
+    *("terminated", "truncated", "discount", "weight", "chance"),
+    *("step_id", "episode_id", "t", "env"),
+)
 _INTEGERS = ("step_id", "episode_id")
+_EPISODE_SCALARS = ("id", "env", "t_start", "terminated", "truncated")
 
 
-def read_batch(result: Any, codebook: Codebook, profile: Profile, lead: tuple[int, ...]) -> Columns:
+def read_batch(result: Any, ledger: Ledger, lead: tuple[int, ...]) -> Columns:
     """The fields of a batch whose arrays lead with `lead`: `(n,)`, or `(n, length)`."""
-    config = codebook.config
-    required = {"reward", "terminated"}
-    required |= {"mask"} if len(lead) > 1 and profile.sequence_padding != "never" else set()
+    codebook, config, profile = ledger.codebook, ledger.config, ledger.profile
+    required = {"reward"}
+    required |= {"terminated"} if lookup(result, "discount") is None else set()
+    required |= {"mask"} if len(lead) > 1 and not ledger.padding.is_whole else set()
     required |= {"discount"} if config.n_step > 1 else set()
     required |= {"episode_id", "t"} if "episode_ids" in profile.features else set()
     required |= {"step_id"} if config.priority and profile.priority_updates == "any_time" else set()
     required |= {"weight"} if config.priority and profile.weights else set()
 
     columns = {}
-    for name, parts in (("action", codebook.action), ("extras", codebook.extras)):
-        for part in parts:
-            path = (name, *part.path)
-            columns[path] = column(result, path, (*lead, *part.field.shape))
-    for name in ("obs", "next_obs"):
-        for part in codebook.obs:
-            columns[name, *part.path] = _frames(result, name, part, codebook, lead)
-    for name in ("reward", "terminated", "mask", *_OPTIONAL):
+    for name in ("action", "extras", "obs", "next_obs"):
+        for part in codebook.fields[name]:
+            stack = [config.lookback + 1] * part.stacked
+            path, shape = (name, *part.path), (*lead, *stack, *part.field.shape)
+            try:
+                columns[path] = column(result, path, shape)
+            except Malformed as error:
+                came = None if error.missing else column(result, path, None).shape
+                error.is_short = came is not None and came[1:] == shape[1:] and came[:1] < lead[:1]
+                is_frames = "obs" in name and not error.missing and not error.is_short
+                error.is_about_stack = config.stack is not None and is_frames
+                raise
+    for name in ("reward", "mask", *_OPTIONAL):
         if name in required or (name in _OPTIONAL and lookup(result, name) is not None):
             shape = lead[:1] if (name,) in PER_DRAW else lead
             array = columns[name,] = column(result, (name,), shape)
@@ -45,20 +51,33 @@ def read_batch(result: Any, codebook: Codebook, profile: Profile, lead: tuple[in
     return columns
 
 
-def _frames(result: Any, name: str, part: Part, codebook: Codebook, lead: tuple[int, ...]) -> Array:
-    stack = codebook.config.stack
-    shape = (*lead, *([stack.size] if stack and part.stacked else []), *part.field.shape)
-    try:
-        return column(result, (name, *part.path), shape)
-    except Malformed as error:
-        error.about_stack = stack is not None and not error.missing
-        raise
+def read_episode(result: Any, codebook: Codebook) -> Columns:
+    """An episode's fields. Their lengths are left to be judged."""
+    columns: Columns = {(name,): column(result, (name,), ()) for name in _EPISODE_SCALARS}
+    columns["rewards",] = column(result, ("rewards",), None)
+    fields = {"observations": codebook.obs, "actions": codebook.action, "extras": codebook.extras}
+    if codebook.config.lookback and lookup(result, "earlier_frames") is not None:
+        fields["earlier_frames"] = codebook.obs
+    for name, parts in fields.items():
+        for part in parts:
+            array = columns[name, *part.path] = column(result, (name, *part.path), None)
+            if array.ndim == 0 or array.shape[1:] != part.field.shape:
+                raise Malformed(
+                    f"returned {name} in the shape {array.shape}, "
+                    f"not as single values of the shape {part.field.shape} along a time axis."
+                )
+    return columns
 
 
-def as_declared(array: Array, part: Part) -> Array:
-    """The array in its field's dtype, so that a wrong dtype is judged once and not again."""
-    with np.errstate(all="ignore"):
-        return array.astype(part.field.dtype, copy=False)
+def cast_as_declared(columns: Columns, codebook: Codebook) -> dict[KeyPath, np.dtype[Any]]:
+    """Give a batch's fields their declared dtypes. Returns those that they had instead."""
+    others = {}
+    for name, parts in codebook.fields.items():
+        for part in parts:
+            path = (name, *part.path)
+            if columns[path].dtype != part.field.dtype:
+                others[path], columns[path] = columns[path].dtype, part.cast(columns[path])
+    return others
 
 
 def row_keys(columns: Columns, rows: int) -> list[bytes]:

@@ -4,43 +4,58 @@ import random
 import sys
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from replayspec.conformance.buffers.evidence import Evidence
 from replayspec.conformance.buffers.history import History
-from replayspec.conformance.buffers.play.columns import Columns
+from replayspec.conformance.buffers.model.ledger import Ledger
+from replayspec.conformance.buffers.model.observations import Calls, Failure
+from replayspec.conformance.buffers.model.rows import Columns
 from replayspec.conformance.buffers.play.twin import Twin
 from replayspec.conformance.kit.arrays import Malformed
-from replayspec.conformance.kit.guard import CallFailed
+from replayspec.conformance.kit.guard import CallFailed, Guard
 from replayspec.spec.tree import Array, leaves
 
 _RESULTS_WATCHED = 8
 _SCRIBBLE = 77
 
 
-class Stopped(Exception):
-    """The trial cannot go on. The evidence says why."""
+class Failed(Exception):
+    """A call did not return properly."""
 
-    def __init__(self, cause: CallFailed | Malformed, message: str) -> None:
-        super().__init__(message)
-        self.cause = cause
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
 
 
 class Driver:
     """Calls a backend, and its twin if it has one."""
 
-    def __init__(self, evidence: Evidence, history: History) -> None:
-        self._evidence, self._history = evidence, history
+    def __init__(self, ledger: Ledger, history: History, guard: Guard) -> None:
+        self._ledger, self._history, self._guard = ledger, history, guard
         self.backend: Any = None
         self.twin: Twin | None = None
         self.last_method = ""
+        self._calls = Calls()
+        self._returned: set[str] = set()
         self._watched: deque[tuple[str, Columns, list[bytes]]] = deque(maxlen=_RESULTS_WATCHED)
+
+    def take_calls(self) -> Calls:
+        """What has happened since this was last asked."""
+        calls, self._calls = self._calls, Calls()
+        calls.watched_results = len(self._watched)
+        calls.watched_generators = bool(self._history.twin)
+        for method, columns, snapshot in self._watched:
+            for (path, array), before in zip(columns.items(), snapshot, strict=True):
+                if array.tobytes() != before:
+                    calls.changed_result = method, path
+        return calls
 
     def guarded(self, method: str, function: Callable[[], Any]) -> Any:
         """Run `function`, which calls that method of a backend."""
-        evidence, self.last_method = self._evidence, method
+        self.last_method, is_first = method, method not in self._returned
         before = _global_generators() if self._history.twin else None
 
         def attempt() -> Any:
@@ -50,21 +65,19 @@ class Driver:
                 return error
 
         try:
-            result = evidence.docket.guard.call(method, attempt)
+            result = self._guard.call(method, attempt)
         except CallFailed as error:
-            evidence.stop(error.mishap, method, str(error))
-            raise Stopped(error, str(error)) from None
+            raise Failed(
+                Failure(method, error.mishap, str(error), error.origin, is_first)
+            ) from None
         if isinstance(result, Malformed):
-            message = f"{method} {result}"
-            evidence.stop(
-                "malformed", method, message, "STACK-shape" if result.about_stack else None
-            )
-            raise Stopped(result, message)
-        evidence.completed(method)
+            what = f"without {result.missing}" if result.missing else f"shape in {method}"
+            shape = result.is_about_stack, result.is_short
+            raise Failed(Failure(method, "malformed", f"{method} {result}", what, is_first, *shape))
+        self._returned.add(method)
+        self._calls.returned.add(method)
         if before is not None and before != _global_generators():
-            message = f"{method} used or reseeded a global random generator."
-            evidence.fail("SAMPLE-own-generator", None, message, "its state unchanged", "changed")
-        evidence.met("SAMPLE-own-generator", before and method == "sample")
+            self._calls.used_global_generator = method
         return result
 
     def write(self, method: str, *arguments: Any, **keywords: Any) -> None:
@@ -90,42 +103,35 @@ class Driver:
         after = dict(leaves(ours))
         for path, original in leaves(given):
             if path in arrays and not _same(after.get(path), original):
-                message = f"{method} changed the caller's {'.'.join(path)}."
-                self._evidence.fail("STORE-arguments-intact", None, message, "unchanged", "changed")
-        self._evidence.met("STORE-arguments-intact", arrays)
+                self._calls.changed_argument = method, path
+        self._calls.passed_arrays |= bool(arrays)
         if self._history.scribble == "arguments":
             self._scribble(list(arrays.values()), "scribbled_arguments")
 
     def read(self, method: str, call: Callable[[Any], list[Columns]], watch: bool) -> list[Columns]:
         """What `call` reads from the backend. With `watch`, later changes to it are noticed."""
-        results: list[Columns] = self.guarded(method, lambda: call(self.backend))
+        # The twin is never asked for an episode, since the id is not its own.
+        twin = self.twin if self.twin and self.twin.agrees and method != "episode" else None
+        try:
+            results: list[Columns] = self.guarded(method, lambda: call(self.backend))
+        except Failed as failed:
+            if twin and failed.failure.mishap in ("error", "malformed"):
+                with suppress(Failed):  # A refusal may have used up draws.
+                    self.guarded(method, lambda: call(twin.backend))
+            raise
         copies = [{path: array.copy() for path, array in each.items()} for each in results]
         if self._history.scribble == "results":
             self._scribble([a for each in results for a in each.values()], "scribbled_results")
         elif watch:
             self._watched += [(method, each, _snapshot(each)) for each in results[:2]]
-        # The twin is never asked for an episode, since the id is not its own.
-        if (twin := self.twin) and twin.agrees and method != "episode":
+        if twin:
             theirs = self.guarded(method, lambda: call(twin.backend))
             if theirs and method != "episodes":
                 twin.compare(copies[0], theirs[0])
         return copies
 
-    def judge_earlier_results(self) -> None:
-        """What earlier reads returned must not have changed."""
-        for method, columns, snapshot in self._watched:
-            for (path, array), before in zip(columns.items(), snapshot, strict=True):
-                if array.tobytes() != before:
-                    message = (
-                        f"A later call changed the {'.'.join(path)} that {method} had returned."
-                    )
-                    self._evidence.fail(
-                        "SAMPLE-stable-batches", None, message, "unchanged", "changed"
-                    )
-        self._evidence.met("SAMPLE-stable-batches", len(self._watched) > 1)
-
     def _scribble(self, arrays: list[Array], event: str) -> None:
-        self._evidence.ledger.note(event)
+        self._ledger.note(event)
         for array in arrays:
             if array.flags.writeable:
                 array[...] = ~array if array.dtype == bool else _SCRIBBLE
@@ -139,7 +145,8 @@ def _copied(value: Any, rearranged: bool) -> Any:
 
 
 def _same(value: Any, original: Array) -> bool:
-    return isinstance(value, np.ndarray) and np.array_equal(value, original)
+    is_array = isinstance(value, np.ndarray) and value.shape == original.shape
+    return is_array and value.tobytes() == original.tobytes()
 
 
 def _snapshot(columns: Columns) -> list[bytes]:

@@ -1,74 +1,114 @@
 """Playing a history on a backend, with the ledger keeping step."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, assert_never
+from tempfile import TemporaryDirectory
+from typing import Any, TypeAlias, assert_never
 
 import numpy as np
 
 from replayspec.conformance.buffers import history as calls
-from replayspec.conformance.buffers.evidence import Docket, Evidence
-from replayspec.conformance.buffers.history import Call, History
+from replayspec.conformance.buffers.history import LARGE, Call, History
 from replayspec.conformance.buffers.model.ledger import Ledger
+from replayspec.conformance.buffers.model.observations import Observation
 from replayspec.conformance.buffers.model.records import FedStep
 from replayspec.conformance.buffers.model.values import Codebook, Task
-from replayspec.conformance.buffers.play.driver import Driver
+from replayspec.conformance.buffers.play.adapter import require_methods
+from replayspec.conformance.buffers.play.driver import Driver, Failed
+from replayspec.conformance.buffers.play.names import Names
 from replayspec.conformance.buffers.play.reader import Reader
 from replayspec.conformance.buffers.play.twin import Twin
+from replayspec.conformance.kit.guard import CallFailed, Guard
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.profile import Profile, options_of
+from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
-from replayspec.spec.rules.registry import RULES
+
+Observed: TypeAlias = Iterator[tuple[Ledger, Observation]]
+"""Each observation, with the ledger of its buffer. That is current only until the next one."""
 
 
-class Player:
+def play(factory: Factory, profile: Profile, history: History, guard: Guard) -> Observed:
+    """Make the history's calls on a new buffer, up to the first that it cannot go on from."""
+    ledger = Ledger(Codebook(history.config, history.zeros), profile.under(history.config))
+    with ExitStack() as cleanup, suppress(_Ended):
+        guard.position = 0
+        player = _Player(_Table(factory, guard, cleanup), history, ledger)
+        yield from player.play(None)
+        for guard.position, call in enumerate(history.calls):
+            yield from player.play(call)
+
+
+class _Ended(Exception):
+    """A failure has been observed, after which nothing more is played."""
+
+
+@dataclass(frozen=True)
+class _Table:
+    """What the buffers of one history share."""
+
+    factory: Factory
+    guard: Guard
+    cleanup: ExitStack
+
+    def keep(self, backend: Any) -> Any:
+        """Have a backend closed at the end, if it can be."""
+        if callable(getattr(backend, "close", None)):
+            self.cleanup.callback(self._close, backend)
+        return backend
+
+    def _close(self, backend: Any) -> None:
+        # No rule is about this call, and `close` may well be a method that means something else.
+        with suppress(CallFailed):
+            self.guard.call("close", backend.close)
+
+
+class _Player:
     """One buffer under test."""
 
-    def __init__(
-        self, factory: Factory, history: History, ledger: Ledger, docket: Docket, folder: Path
-    ) -> None:
-        self._factory, self._history, self._folder = factory, history, folder
-        self._ledger, self._evidence = ledger, Evidence(ledger, docket)
-        self._driver = Driver(self._evidence, history)
-        self._reader = Reader(self._evidence, history, self._driver)
-        config = history.config
-        self._excuse_what_is_lacking()
-        self._driver.backend = self._build(config)
-        if history.twin:
-            seed = (config.seed or 0) + (history.twin == "other_seed")
-            self._driver.twin = Twin(self._build(config.replace(seed=seed)))
+    def __init__(self, table: _Table, history: History, ledger: Ledger) -> None:
+        self._table, self._history, self._ledger = table, history, ledger
+        self._driver = Driver(ledger, history, table.guard)
+        self._names = Names(ledger.retention.capacity)
+        self._reader = Reader(ledger, history, self._driver, self._names)
+        self._checkpoint: Path | None = None
 
-    @classmethod
-    def begin(
-        cls, factory: Factory, profile: Profile, history: History, docket: Docket, folder: Path
-    ) -> "Player":
-        """A new buffer for this history."""
-        ledger = Ledger(Codebook(history.config, history.zeros), profile.under(history.config))
-        return cls(factory, history, ledger, docket, folder)
+    def play(self, *played: Call | None) -> Observed:
+        """Make these calls. `None` builds the buffer."""
+        ledger = self._ledger
+        for call in played:
+            failure = None
+            try:
+                yield from self._make(call)
+            except Failed as failed:
+                failure = failed.failure
+            made = self._driver.take_calls()
+            made.failure = failure
+            yield ledger, made
+            if failure:
+                raise _Ended
 
-    @property
-    def backend(self) -> Any:
-        """The buffer as it is now."""
-        return self._driver.backend
-
-    def play(self, call: Call) -> None:
-        """Make one call, and judge what it shows."""
-        sequences = isinstance(call, calls.Measure) and call.sequences
-        if ("sequences" if sequences else call.call) in self._ledger.profile.lacks:
+    def _make(self, call: Call | None) -> Observed:
+        ledger, reader = self._ledger, self._reader
+        if call is None:
+            self._begin()
+            return
+        is_sequences = isinstance(call, calls.Measure) and call.sequences
+        if ("sequences" if is_sequences else call.call) in ledger.profile.lacks:
             return
         if isinstance(call, calls.Add | calls.Cut | calls.Clear | calls.Save | calls.Update):
-            self._reader.ids.note_write()
+            self._names.note_write()
+        reads: Iterator[Observation] = iter(())
         match call:
             case calls.Add():
                 self._add(call)
             case calls.Cut():
-                self._ledger.close(call.envs or range(self._ledger.config.num_envs))
-                self._ledger.note("cut")
-                self._driver.write("end_episodes", *([np.array(call.envs)] if call.envs else []))
+                self._cut(call)
             case calls.Clear():
-                self._ledger.clear()
-                self._ledger.note("clear")
-                self._excuse_without_a_past("EPISODE-survives-clear")
+                ledger.clear()
+                ledger.note("clear")
                 self._driver.write("clear")
             case calls.Prioritize():
                 self._prioritize(call)
@@ -77,29 +117,26 @@ class Player:
             case calls.Save():
                 self._save(call)
             case calls.Update():
-                self._update(call)
+                yield from self._update(call)
             case calls.Sample():
-                self._reader.sample(call)
+                reads = reader.sample(call)
             case calls.Sequences():
-                self._reader.sequences(call)
+                reads = reader.sequences(call)
             case calls.Episodes():
-                self._reader.episodes()
+                reads = reader.episodes()
             case calls.Measure():
-                self._reader.measure(call)
+                reads = reader.measure(call)
             case _:
                 assert_never(call)
-        self._driver.judge_earlier_results()
+        yield from ((ledger, observation) for observation in reads)
 
-    def _excuse_what_is_lacking(self) -> None:
-        lacks, options = self._ledger.profile.lacks, options_of(self._ledger.config)
-        for rule in RULES.values() if lacks else ():
-            lacking, on = lacks.intersection(rule.features), options.intersection(rule.features)
-            if lacking and on:
-                self._evidence.excuse(f"it lacks {min(lacking)} with {min(on)}", rule.id)
-
-    def _excuse_without_a_past(self, rule: str) -> None:
-        if self._ledger.profile.features.isdisjoint(["episode_ids", "episodes", "stack"]):
-            self._evidence.excuse("rows show no ids, times or earlier frames", rule)
+    def _begin(self) -> None:
+        config, twin = self._history.config, self._history.twin
+        self._driver.backend = self._build(config)
+        require_methods(self._driver.backend, self._table.factory, self._ledger)
+        if twin:
+            seed = (config.seed or 0) + (twin == "other_seed")
+            self._driver.twin = Twin(self._build(config.replace(seed=seed)))
 
     def _callbacks(self) -> dict[str, Any]:
         if not (goals := self._ledger.codebook.goals):
@@ -111,11 +148,14 @@ class Player:
     def _build(self, config: BufferConfig) -> Any:
         if self._history.zeros:  # A reset can then repeat a final frame, though every row is real.
             config = config.replace(autoreset="none")
-        return self._driver.guarded("factory", partial(self._factory, config, **self._callbacks()))
+        build = partial(self._table.factory, config, **self._callbacks())
+        return self._table.keep(self._driver.guarded("factory", build))
 
     def _add(self, call: calls.Add) -> None:
-        config, book = self._ledger.config, self._ledger.codebook
-        for steps in self._ledger.add(call):
+        ledger, config, book = self._ledger, self._ledger.config, self._ledger.codebook
+        for steps in ledger.add(call):
+            if self._history.is_about_size and len(ledger.steps) > LARGE:
+                ledger.note("scale")
             numbers = [step.number for step in steps]
             successors = [step.episode.frames[step.t + 1] for step in steps]
             optional = {"envs": np.array(call.envs)} if call.envs else {}
@@ -132,31 +172,35 @@ class Player:
                 **optional,
             )
 
+    def _cut(self, call: calls.Cut) -> None:
+        if not self._ledger.profile.pin("episode_length"):
+            self._ledger.close(call.envs or range(self._ledger.config.num_envs))
+            self._ledger.note("cut")
+            self._driver.write("end_episodes", *([np.array(call.envs)] if call.envs else []))
+
     def _named(self, steps: list[FedStep]) -> list[FedStep]:
-        return [step for step in steps if self._reader.ids.can_name(step)]
+        return [step for step in steps if self._names.can_name(step)]
 
     def _prioritize(self, call: calls.Prioritize) -> None:
         retention = self._ledger.retention
+        if self._ledger.profile.priority_updates == "last_batch":
+            batch = self._reader.last_batch if self._driver.last_method == "sample" else []
+            # Each row of the batch needs a value, and takes that of its own position.
+            values = [call.values[row % len(call.values)] for row in range(len(batch))]
+            self._set_priorities(batch, values, late=set())
+            return
         kept = self._named(retention.stored())
         # Only a step that came after a `clear` shows whether the handles then start again.
         gone = self._named(retention.gone) if kept else []
+        if not retention.is_certain():
+            kept = gone = [step for step in kept + gone if self._names.is_current(step)]
         picks = [
             (steps[place % len(steps)], value)
             for place, value in zip(call.places, call.values, strict=False)
             if (steps := gone if place < 0 else kept)
         ]
-        if self._ledger.profile.priority_updates == "last_batch":
-            batch = self._reader.last_batch if self._driver.last_method == "sample" else None
-            # Each row of the batch needs a value, and takes that of its own position.
-            picks = [
-                (outcome.step, call.values[row % len(call.values)])
-                for row, outcome in enumerate(batch or ())
-            ]
-            reason = "priorities are set for the last batch only"
-            self._evidence.excuse(reason, "PRIORITY-late-update", "PRIORITY-no-drift")
-            self._evidence.excuse(reason, "PRIORITY-fresh-handles")
-        if picks:
-            self._set_priorities(*map(list, zip(*picks, strict=True)))
+        late = {step for step in gone if not self._names.is_current(step)}
+        self._set_priorities([step for step, _ in picks], [value for _, value in picks], late)
 
     def _churn(self, call: calls.Churn) -> None:
         steps = self._named(self._ledger.retention.stored())
@@ -167,55 +211,55 @@ class Player:
         for _ in range(call.rounds):
             order = generator.permutation(len(steps))
             values = call.spread ** generator.uniform(-1, 1, len(steps))
-            self._set_priorities([steps[index] for index in order], values.tolist())
-        self._set_priorities(steps, [(1 + i % 3) / call.spread for i in range(len(steps))])
+            self._set_priorities([steps[index] for index in order], values.tolist(), set())
+        self._set_priorities(steps, [(1 + i % 3) / call.spread for i in range(len(steps))], set())
 
-    def _set_priorities(self, steps: list[FedStep], values: list[float]) -> None:
-        self._ledger.prioritize(steps, values)
-        handles = np.array([step.handle or 0 for step in steps], self._reader.ids.handle_dtype)
-        self._driver.update_priorities(handles, np.array(values, np.float64))
+    def _set_priorities(
+        self, steps: list[FedStep], values: list[float], late: set[FedStep]
+    ) -> None:
+        if steps:
+            self._ledger.prioritize(steps, values, late)
+            handles = [self._names.handles.get(step, 0) for step in steps]
+            self._driver.update_priorities(
+                np.array(handles, self._names.handle_dtype), np.array(values, np.float64)
+            )
 
     def _save(self, call: calls.Save) -> None:
-        driver, path = self._driver, self._folder / "checkpoint.npz"
+        driver, table = self._driver, self._table
+        if self._checkpoint is None:
+            folder = table.cleanup.enter_context(TemporaryDirectory(prefix="replayspec-"))
+            self._checkpoint = Path(folder, "checkpoint.npz")
+        path = self._checkpoint
         if call.then == "original":
             self._ledger.note("save")
         driver.guarded("save", lambda: driver.backend.save(path))
         if call.then != "original":
             self._ledger.note("load")
-            self._excuse_without_a_past("SAVE-episodes")
-            loaded = driver.guarded("load", lambda: self._factory.load(path, **self._callbacks()))
+            loaded = driver.guarded("load", lambda: table.factory.load(path, **self._callbacks()))
             driver.twin = Twin(driver.backend) if call.then == "both" else None
-            driver.backend = loaded
+            driver.backend = table.keep(loaded)
 
-    def _update(self, call: calls.Update) -> None:
+    def _update(self, call: calls.Update) -> Observed:
         ledger = Ledger(self._ledger.codebook, self._ledger.profile)
-        history, docket = self._history.but(twin=None), self._evidence.docket
-        source = Player(self._factory, history, ledger, docket, self._folder)
-        source._play_all(*call.source)
+        source = _Player(self._table, self._history.but(twin=None), ledger)
+        yield from source.play(None, *call.source)
         if not self._merge(source):
             return
         going_on = calls.Add(ends="." * ledger.config.num_envs)
         if call.again and "clear" not in ledger.profile.lacks:
-            source._play_all(calls.Clear(), *[going_on] * call.again, calls.Sample())
-            # A fault in the source's `clear` must not count against `update`.
-            if docket.violations or not self._merge(source):
+            yield from source.play(calls.Clear(), *[going_on] * call.again, calls.Sample())
+            self._ledger.note("clear")  # A fault in the source's `clear` is not one of `update`.
+            if not self._merge(source):
                 return
         # The source goes on by one step, which must show in it alone.
         ledger.note("source")
-        source._play_all(calls.Sample(), going_on, calls.Sample())
+        yield from source.play(calls.Sample(), going_on, calls.Sample())
 
-    def _play_all(self, *played: Call) -> None:
-        for call in played:
-            self.play(call)
-
-    def _merge(self, source: "Player") -> bool:
+    def _merge(self, source: "_Player") -> bool:
         """Call `update`, unless the profile leaves open what the source holds."""
         if not source._ledger.retention.is_certain():
             return False
         self._ledger.update(source._ledger)
         self._ledger.note("update")
-        self._excuse_without_a_past("UPDATE-history")
-        if self._ledger.profile.features.isdisjoint(["episode_ids", "episodes", "priority"]):
-            self._evidence.excuse("rows show no ids", "UPDATE-new-ids")
-        self._driver.write("update", source.backend)
+        self._driver.write("update", source._driver.backend)
         return True

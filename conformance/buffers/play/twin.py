@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from replayspec.conformance.buffers.play.columns import Columns
+from replayspec.conformance.buffers.model.rows import Columns
 from replayspec.spec.tree import Array
 
 # Each buffer names things its own way, for instance from a counter that the process shares.

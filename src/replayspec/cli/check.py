@@ -13,7 +13,7 @@ from replayspec.cli.outputs import require_writable, write_text
 from replayspec.spec.errors import ConfigError
 
 if TYPE_CHECKING:
-    from replayspec.conformance.engine import run as engine
+    from replayspec.conformance.engine import search
     from replayspec.spec.rules.rule import Effort
 
 
@@ -98,7 +98,7 @@ def check(
 
 
 @contextmanager
-def _progress_bar() -> Iterator["engine.Progress"]:
+def _progress_bar() -> Iterator["search.Progress"]:
     console = Console(stderr=True)
     columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     with Progress(

@@ -4,9 +4,9 @@ import pytest
 
 from replayspec import Profile
 from replayspec.conformance.collect import examples
+from replayspec.conformance.kit.evidence import Evidence
 from replayspec.conformance.kit.examples import same_in_order
 from replayspec.conformance.kit.guard import Guard
-from replayspec.conformance.kit.judgement import Judgement
 from replayspec.refimpl.target import Functions
 from tests.conformance.worked import examples_of, failures
 
@@ -20,7 +20,7 @@ EXAMPLES = examples_of("COLLECT")
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_example_applies_and_holds_exactly(name):
-    (rule, example), notes = EXAMPLES[name], Judgement(Guard(), frozenset(), "")
+    (rule, example), notes = EXAMPLES[name], Evidence(Guard(), frozenset(), "")
     lines = examples.lines_of(Functions, Functions.profile, example, notes)
     assert examples.applies(Functions.profile, rule, example)
     assert same_in_order(example, lines)

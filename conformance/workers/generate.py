@@ -8,10 +8,14 @@ import hypothesis
 from hypothesis import configuration
 from hypothesis.strategies import SearchStrategy
 
-from replayspec.conformance.engine.shrink import derive_seed
-from replayspec.conformance.kit.subject import Campaign, Case
+from replayspec.conformance.kit.case import Case
+from replayspec.conformance.kit.seeds import derive_seed
+from replayspec.conformance.kit.subject import Campaign
 
-_CANDIDATES_PER_PICK = 16
+_CANDIDATES_PER_PICK = 12
+_ROUND = 12
+"""After about so many cases Hypothesis turns to near copies, to close in on a failure. It hears
+of none here, so each round starts afresh."""
 
 
 def generate(campaign: Campaign, seed: int) -> list[Case]:
@@ -19,7 +23,7 @@ def generate(campaign: Campaign, seed: int) -> list[Case]:
     if not callable(campaign.strategy):
         return list(campaign.strategy)
     wanted = campaign.count * (_CANDIDATES_PER_PICK if campaign.merit else 1)
-    size, strategy = campaign.round_size or wanted, campaign.strategy()
+    size, strategy = _ROUND, campaign.strategy()
     with _scratch_home():
         cases = [
             case

@@ -11,6 +11,8 @@ MAX_TESTS = 50_000
 ALPHA = 0.5e-6 / MAX_TESTS
 MAX_WAITS = 30_000_000
 PATIENCE = 32
+TELLING_SURPRISES = 24
+"""A batch in which so many rows are unlike their last successor never comes twice by luck."""
 DRAWS = {"quick": 2048, "default": 43_008, "deep": 43_008}
 """From default effort up, these catch a 20% error in a chance of 1/16 in 99 runs of 100."""
 

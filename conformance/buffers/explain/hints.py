@@ -1,0 +1,33 @@
+"""Where to look for a fault, by what its failure needs."""
+
+from replayspec.conformance.buffers.needs import POWER_OF_TWO, SMALL
+from replayspec.conformance.kit.case import Finding
+
+_PLACES = {
+    "load": "after a load: look at what save writes and load rebuilds",
+    "update": "after an update: look at how that copies steps",
+    "clear": "after a clear: look for state that outlives it",
+    "layout": 'with this shape or dtype. If it is for one layout only, pin "obs" and "action"',
+    POWER_OF_TWO: "when the capacity is a power of two: look at the last leaf of a tree",
+    "wrap": "once the buffer has wrapped: look at where old steps are overwritten",
+    "truncation": "at a time limit: look for code that takes only termination for an end",
+    SMALL: "in a small buffer",
+}
+# The rules that a backend breaks by ignoring a setting.
+_SETTINGS = {
+    "STACK-padding": "stack.pad",
+    "HER-final": "hindsight.strategy",
+    "PRIORITY-normalize-scope": "priority.normalize",
+}
+
+
+def hint(finding: Finding) -> str:
+    """What the wrong value says, or else what the failure needs."""
+    if finding.violation.hint or "SAMPLE-default-axes" in finding.violation.rules:
+        return finding.violation.hint
+    setting = _SETTINGS.get(finding.violation.rule)
+    if setting and any(need.startswith(setting) for need in finding.needs):
+        return f'If the buffer cannot change "{setting}", pin that to the value which it uses.'
+    return next(
+        (f"It shows only {_PLACES[need]}." for need in _PLACES if need in finding.needs), ""
+    )

@@ -1,0 +1,63 @@
+"""Passing each observation before the judges that it concerns."""
+
+from collections.abc import Iterable
+
+from replayspec.conformance.buffers.history import History
+from replayspec.conformance.buffers.judges import calls, episode, her, priority, stack, store
+from replayspec.conformance.buffers.judges.notes import Notes
+from replayspec.conformance.buffers.judges.nstep import Window
+from replayspec.conformance.buffers.judges.sample import coverage, frequencies, independence
+from replayspec.conformance.buffers.judges.sequence import judge_sequence
+from replayspec.conformance.buffers.model.ledger import Ledger
+from replayspec.conformance.buffers.model.observations import Calls, Draws, Episodes, Observation
+from replayspec.conformance.buffers.model.rows import Outcome, Row
+from replayspec.conformance.kit.evidence import Evidence
+
+
+def judge(
+    history: History, observed: Iterable[tuple[Ledger, Observation]], evidence: Evidence
+) -> None:
+    """Note in `evidence` all that the observations of one history show."""
+    patterns: dict[Ledger, set[tuple[int, ...]]] = {}
+    for ledger, observation in observed:
+        notes = Notes(evidence, ledger, ledger.events)
+        match observation:
+            case Calls():
+                calls.judge_calls(notes, observation, history)
+            case Episodes():
+                episode.judge_episodes(notes, observation)
+            case Draws():
+                notes = notes.after("sequence") if observation.sequences else notes
+                _judge_draws(notes, observation, history)
+                independence.judge_repeats(notes, observation, patterns.setdefault(ledger, set()))
+
+
+def _judge_draws(notes: Notes, draws: Draws, history: History) -> None:
+    def judge_row(row: Row, outcome: Outcome) -> None:
+        store.judge_own_values(notes, row, outcome.step)
+        episode.judge_labels(notes, row, outcome.step)
+        stacks = stack.judge_stack(notes, row, outcome.step)
+        if her.judge_goal(notes, row, outcome):
+            Window(notes, row, *outcome, history.goal_termination).judge(stacks=stacks)
+
+    calls.judge_refusals(notes, draws)
+    for row, outcome in zip(draws.rows, draws.outcomes, strict=True):
+        if draws.sequences:
+            judge_sequence(notes, row, outcome, draws.sequences, judge_row)
+        elif store.judge_presence(notes, row, outcome) and outcome:
+            judge_row(row, outcome)
+    store.judge_dtypes(notes, draws)
+    store.judge_len(notes, draws)
+    if not draws.is_readable:
+        return
+    coverage.judge_coverage(notes, draws)
+    episode.judge_ids(notes, draws.episode_ids)
+    priority.judge_handles(notes, draws)
+    priority.judge_weights(notes, draws)
+    her.judge_relabelling(notes, draws)
+    calls.judge_twin(notes, draws, history)
+    if draws.purpose == "measure":
+        for tally in frequencies.tallies(notes, draws):
+            is_fair = frequencies.judge_frequencies(notes, tally)
+            if independence.judge_independence(notes, tally, is_fair) and is_fair:
+                her.judge_shares(notes, tally)

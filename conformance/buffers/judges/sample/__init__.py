@@ -1,0 +1,1 @@
+"""SAMPLE: which steps are drawn, how often, and how independently."""

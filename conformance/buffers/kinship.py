@@ -1,0 +1,112 @@
+"""When two findings come of one fault.
+
+One finding accounts for another if the other's history has all that the first needs, and the
+first's fault could give the other's symptom. Faults that need different things stay apart.
+"""
+
+from replayspec.conformance.buffers.blame import CLAIMS
+from replayspec.conformance.kit.case import Finding
+from replayspec.spec.profile import OPTIONS
+from replayspec.spec.rules.registry import RULES
+from replayspec.spec.rules.rule import Aspect
+
+_CONSEQUENCES: dict[Aspect, set[Aspect]] = {
+    "rows": {"presence", "values", "calls"},
+    "values": {"reward", "stack", "episodes", "precision"},
+    "next_obs": {"ending", "episodes"},
+    "ending": {"presence", "boundary", "next_obs", "episodes"},
+    "boundary": {"next_obs", "reward", "ending", "stack", "goal", "relabelling", "ids"},
+    "stack": {"calls"},
+    "presence": {"calls", "frequency", "episodes"},
+    "frequency": {"presence"},
+    "independence": {"frequency", "presence"},
+    "weights": {"frequency", "presence"},
+    "goal": {"boundary", "relabelling"},
+    "ids": {"presence", "boundary", "episodes"},
+    "episodes": {"calls"},
+    "sequences": {"frequency", "presence"},
+}
+"""What else a fault in one aspect shows in, with the same options and events."""
+_STRUCTURE: set[Aspect] = {
+    *("calls", "rows", "values", "next_obs", "ending", "boundary", "stack"),
+    *("presence", "frequency", "ids", "episodes", "sequences"),
+}
+"""A call that moves steps, or loses their bounds, shows in all of these."""
+_MOVING_CALLS = frozenset(["load", "save", "update", "source", "clear", "cut"])
+_EVENTS = frozenset(claim.event for claim in CLAIMS) - {"new_step"}
+_ENDINGS = frozenset(["termination", "truncation", "episode_end"])
+_LENSES = frozenset(["stack", "n_step", "hindsight", "sequence"])
+"""Each of these shows a lost episode boundary in its own way."""
+
+
+def accounts_for(finding: Finding, other: Finding) -> bool:
+    """Whether the fault behind `finding` would also give `other`."""
+    ours, theirs = finding.violation, other.violation
+    if theirs.is_excusable and ours.about == "presence" and not ours.is_excusable:
+        return finding.needs.intersection(OPTIONS) <= theirs.traits
+    if theirs.is_excusable and ours.manner == "clusters" and ours.about == "relabelling":
+        return theirs.rule.startswith("HER")  # Where rows share a goal, a few batches show few.
+    if not finding.outweighs(other):
+        return False
+    if ours.symptom == theirs.symptom and (ours.mishap == "error" or not ours.is_harmful):
+        return True
+    if ours.is_harmful and not theirs.is_harmful:
+        return _has_harmless_side(finding, other)
+    if _aspect(finding) == _aspect(other):
+        return _is_like(finding, other)
+    return ours.is_harmful and _leads_to(finding, other)
+
+
+def _is_like(finding: Finding, other: Finding) -> bool:
+    """Two symptoms in one aspect."""
+    about, symptom = _aspect(finding), finding.violation.symptom
+    if about == "calls":  # Errors from two places are two faults.
+        return symptom == other.violation.symptom and _has(other, finding.needs)
+    if about == "sharing":
+        return not {"scribbled_arguments"} & (finding.needs ^ other.needs)
+    ignored = {"presence": _ENDINGS, "boundary": _LENSES}.get(about, frozenset())
+    return _has(other, finding.needs - ignored)
+
+
+def _leads_to(finding: Finding, other: Finding) -> bool:
+    """Two symptoms in different aspects."""
+    ours, theirs = finding.violation.about, other.violation.about
+    if finding.needs & _EVENTS != other.needs & _EVENTS and not other.needs & _EVENTS <= _LENSES:
+        return False
+    if finding.needs & _MOVING_CALLS and {ours, theirs} <= _STRUCTURE:
+        return _has(other, finding.needs - _ENDINGS - _LENSES)
+    lenses = _LENSES if ours in ("ending", "ids", "values") else frozenset()
+    is_lost_goal = (ours, other.violation.rule) == ("relabelling", "HER-originals")
+    is_related = theirs in _CONSEQUENCES.get(ours, ()) or is_lost_goal
+    same_options = other.needs.intersection(OPTIONS) - lenses <= finding.needs
+    return is_related and same_options and _has(other, finding.needs - {"episode_end"})
+
+
+def _has_harmless_side(finding: Finding, other: Finding) -> bool:
+    """Whether a harmless finding is the same fault, in a place where it does no harm."""
+    ours, theirs = finding.violation, other.violation
+    if theirs.rule == "STORE-terminal-obs" and ours.about in ("next_obs", "stack"):
+        is_alike = ours.manner == theirs.manner or "episode_end" not in ours.traits
+        return is_alike and _has(other, finding.needs - _ENDINGS)
+    if ours.about == theirs.about == "presence":
+        return _has(other, finding.needs - _ENDINGS - {"wrap", "full"})
+    if ours.about == _aspect(other):
+        return _is_like(finding, other)
+    # A window that is wrong in general is sometimes one step short at an edge.
+    is_window = "n_step" in finding.needs and ours.about in ("boundary", "next_obs")
+    if is_window and theirs.about == "presence":
+        return _has(other, finding.needs - _ENDINGS)
+    is_part = ours.about == "episodes" and theirs.about in ("ending", "next_obs")
+    return _has(other, finding.needs) if is_part else _leads_to(finding, other)
+
+
+def _has(finding: Finding, needs: frozenset[str]) -> bool:
+    """A wrong range of goals shows under each strategy as a failure of that strategy."""
+    wanted = {need for need in needs if not need.startswith("hindsight.strategy")}
+    return wanted <= finding.violation.traits
+
+
+def _aspect(finding: Finding) -> Aspect:
+    """A wrong value that needs the caller to overwrite an array is about sharing."""
+    blamed = RULES[finding.violation.rules[0]].about
+    return blamed if blamed == "sharing" else finding.violation.about

@@ -1,0 +1,136 @@
+"""What playing a history yields, and all that a judge sees of the backend."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from replayspec.conformance.buffers.history import Sequences
+from replayspec.conformance.buffers.model.awaited import Awaited
+from replayspec.conformance.buffers.model.records import FedEpisode, FedStep
+from replayspec.conformance.buffers.model.rows import Columns, Outcome, Row
+from replayspec.conformance.kit.guard import Mishap
+from replayspec.spec.tree import Array, KeyPath
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A call that raised, hung, crashed or returned something unreadable."""
+
+    method: str
+    mishap: Mishap
+    message: str
+    origin: str = ""
+    """What tells it from another failure: the exception's type and place, or the bad field."""
+    is_first: bool = False
+    """Whether this method had never returned."""
+    is_about_stack: bool = False
+    is_short: bool = False
+    """Whether it returned fewer rows than were asked for."""
+    n: int = 0
+    """The batch size, if it was a draw."""
+
+
+@dataclass
+class Calls:
+    """What the calls of one entry in a history did, apart from their results."""
+
+    returned: set[str] = field(default_factory=set)
+    """The methods that returned properly."""
+    failure: Failure | None = None
+    """The call that ended the history."""
+    passed_arrays: bool = False
+    changed_argument: tuple[str, KeyPath] | None = None
+    """A method, and the argument that it wrote to."""
+    watched_results: int = 0
+    changed_result: tuple[str, KeyPath] | None = None
+    """A method, and the array that it had returned and that has since changed."""
+    watched_generators: bool = False
+    used_global_generator: str | None = None
+    """The method that did so."""
+
+
+class Sighting(NamedTuple):
+    """A step or an episode that came under some id, and what was known of both before."""
+
+    step: FedStep
+    id: int
+    earlier_id: int | None
+    earlier_owner: FedStep | None
+    """The step, or a step of the episode, that last had this id."""
+    owner_is_current: bool = True
+    """Whether the owner came with it since the last write."""
+
+
+@dataclass
+class Batch:
+    """One result of `sample` or `sample_sequences`."""
+
+    places: Array
+    """For each row, its index in `Draws.rows`."""
+    weights: Array | None
+    chances: Array | None
+
+
+@dataclass
+class Draws:
+    """Batches that were drawn with no write between them."""
+
+    purpose: Literal["batch", "sweep", "measure"]
+    sequences: Sequences | None = None
+    beta: float | None = None
+    length: int | None = None
+    """What `len` said just before."""
+    rows: list[Row] = field(default_factory=list)
+    """The distinct draws. Of a sequence, it is the position `burn_in`."""
+    outcomes: list[Outcome | None] = field(default_factory=list)
+    """What each of them spells, if anything."""
+    batches: list[Batch] = field(default_factory=list)
+    dtypes: dict[KeyPath, np.dtype[Any]] = field(default_factory=dict)
+    """The fields that came in another dtype than they were declared with."""
+    refusals: list[Failure] = field(default_factory=list)
+    """The draws that failed, after each of which a smaller batch was tried."""
+    awaited: Awaited | None = None
+    """What had still not come when a sweep ended."""
+    handles: list[Sighting] = field(default_factory=list)
+    episode_ids: list[Sighting] = field(default_factory=list)
+    has_spare_handles: bool = False
+    """Whether more handles have been seen than the buffer has slots."""
+    twin_agrees: bool | None = None
+
+    @property
+    def method(self) -> str:
+        """What was called."""
+        return "sample_sequences" if self.sequences else "sample"
+
+    @property
+    def steps(self) -> list[FedStep]:
+        """The distinct steps that came."""
+        return list(dict.fromkeys(outcome.step for outcome in self.outcomes if outcome))
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether rows came, and each is a step that was added since the last `clear`."""
+        return bool(self.rows) and all(o and not o.step.cleared for o in self.outcomes)
+
+    def by_size(self) -> dict[int, list[Batch]]:
+        """The batches, by their number of rows."""
+        sizes: dict[int, list[Batch]] = {}
+        for batch in self.batches:
+            sizes.setdefault(len(batch.places), []).append(batch)
+        return sizes
+
+
+@dataclass
+class Episodes:
+    """What `episodes()` returned, or `episode(id)`."""
+
+    results: list[Columns]
+    found: list[FedEpisode | None]
+    """The episode that each spells."""
+    ids: list[Sighting] = field(default_factory=list)
+    asked: tuple[FedEpisode, int] | None = None
+    """For `episode(id)`, whose id that was."""
+
+
+Observation: TypeAlias = Calls | Draws | Episodes

@@ -1,0 +1,109 @@
+"""Finding the declarations that fit a backend's differences, and trying them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from replayspec.conformance.engine.search import Learned
+from replayspec.conformance.engine.trials import Trials
+from replayspec.conformance.kit.case import Case, Finding
+from replayspec.conformance.kit.subject import Declaration
+from replayspec.spec.profile import Profile
+
+_WITNESSES = 30
+"""How many of the run's cases a declaration must fit before a whole search is spent on it."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A profile that has been tried, and all that is known by now."""
+
+    profile: Profile
+    learned: Learned
+
+
+def fit(trials: Trials, first: Learned, search: Callable[[Trials], Learned]) -> Fit:
+    """Search again under the declarations that explain failures, and keep those that hold."""
+    declarations = _promising(trials, first)
+    while declarations:
+        fitted = trials.under(_declaring(trials.scope.profile, declarations))
+        explained = [f for f in first.findings if _is_explained(f, declarations, fitted)]
+        if not any(finding.violation.is_harmful for finding in explained):
+            # Nothing was hidden behind these, so the second search only has to confirm them.
+            fitted = replace(fitted, scope=replace(fitted.scope, effort="quick"))
+        second = search(fitted)
+        harms = {f.violation.symptom for f in first.findings if f.violation.is_harmful}
+        harms -= {finding.violation.symptom for finding in explained}
+        holding = [each for each in declarations if _holds(each, second, harms)]
+        if holding == declarations:
+            harmless = [each for each in declarations if each.is_harmless]
+            settled = [
+                f for f in explained if any(f.violation.about in d.aspects for d in harmless)
+            ]
+            return Fit(fitted.scope.profile, _joined(trials, first, second, settled))
+        declarations = holding
+    return Fit(trials.scope.profile, first)
+
+
+def _holds(declaration: Declaration, second: Learned, harms: set[str]) -> bool:
+    """It must bring no new harm. One that could excuse real harm must leave none."""
+    violations = [finding.violation for finding in second.findings]
+    left = {v.symptom for v in violations if v.is_harmful and v.about in declaration.aspects}
+    return left <= harms if declaration.is_harmless else not left
+
+
+def _promising(trials: Trials, learned: Learned) -> list[Declaration]:
+    """For each finding in turn, the declaration that removes it and the most other failures."""
+    chosen: list[Declaration] = []
+    for finding in sorted(learned.findings, key=lambda finding: finding.rank):
+        current = trials.under(_declaring(trials.scope.profile, chosen))
+        if finding.violation.is_fatal or (chosen and not current.shows(finding, finding.case, 2)):
+            continue
+        cases, best, fewest = _witnesses(learned, finding), None, None
+        for candidate in trials.subject.declarations(finding, trials.scope.profile):
+            tried = current.under(current.scope.profile.declaring(**candidate.axes))
+            if not tried.shows(finding, finding.case, 2):
+                fewest = _failures(current, cases, candidate) if fewest is None else fewest
+                if (failures := _failures(tried, cases, candidate)) < fewest:
+                    best, fewest = candidate, failures
+        chosen += [best] if best else []
+    return chosen
+
+
+def _witnesses(learned: Learned, finding: Finding) -> list[Case]:
+    """The finding's own case, and cheap ones from all over the run that have its options."""
+    like = [c for c in learned.accepted if c.cost == 1 and c.options >= finding.case.options]
+    return [finding.case, *like[:: 1 + len(like) // _WITNESSES]]
+
+
+def _failures(trials: Trials, cases: Sequence[Case], declaration: Declaration) -> int:
+    verdicts = (trials.verdict(case, seed) for seed, case in enumerate(cases))
+    return sum(v.about in declaration.aspects for verdict in verdicts for v in verdict.violations)
+
+
+def _is_explained(finding: Finding, declarations: Sequence[Declaration], fitted: Trials) -> bool:
+    concerned = any(finding.violation.about in each.aspects for each in declarations)
+    return concerned and not fitted.shows(finding, finding.case, 3)
+
+
+def _declaring(profile: Profile, declarations: Sequence[Declaration]) -> Profile:
+    for declaration in declarations:
+        profile = profile.declaring(**declaration.axes)
+    return profile
+
+
+def _joined(trials: Trials, first: Learned, second: Learned, settled: list[Finding]) -> Learned:
+    def current(finding: Finding) -> Finding:
+        if finding not in settled:
+            return finding
+        return replace(finding, violation=trials.subject.as_difference(finding.violation))
+
+    findings = [current(finding) for finding in first.findings]
+    new = [f for f in second.findings if not any(each.explains(f) for each in findings)]
+    return replace(
+        first,
+        findings=findings + new,
+        pinned=[(entry, current(finding)) for entry, finding in first.pinned]
+        + [(entry, finding) for entry, finding in second.pinned if finding in new],
+        met=first.met | second.met,
+        excused=first.excused | second.excused,
+    )
