@@ -100,11 +100,7 @@ def integrations(session: nox.Session) -> None:
     session.install(TORCH)
     install(session, "test", extras="minari,sb3")
     session.install("tianshou>=2.1,<3")  # GAE is compared with its numbers.
-    tests = session.posargs or [
-        "tests/sb3",
-        "tests/minari",
-        "tests/refimpl/padding/peers/test_torch.py",
-    ]
+    tests = session.posargs or ["tests/integrations", "tests/refimpl/padding/peers/test_torch.py"]
     session.run("pytest", *tests, env={"OMP_NUM_THREADS": "1"})
     if not session.posargs:
         run_docs(session)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.engine import named
+from tests.conformance.support import named
 
 QUICK = ("--effort", "quick")
 CONFIG = """capacity = 1_000

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from replayspec.conformance import starter
-from tests.engine import named
+from tests.conformance.support import named
 
 BRIEF = ("--effort=quick", "--rules=STORE-flags")
 needs_a_full_device = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

@@ -15,9 +15,9 @@ from replayspec.conformance.buffers.generate.layouts import (
     goal_observation,
 )
 from replayspec.conformance.buffers.subject import BufferSubject
-from replayspec.conformance.engine.generate import generate
 from replayspec.conformance.kit.case import Scope
 from replayspec.conformance.kit.guard import Guard, Overdue
+from replayspec.conformance.workers.generate import generate
 from replayspec.spec.profile import NewPriority, Withheld
 from tests.conformance.chameleon import Chameleon
 

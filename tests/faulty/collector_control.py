@@ -4,7 +4,7 @@ import numpy as np
 
 from replayspec import BufferConfig
 from replayspec.spec.tree import map_tree
-from tests.collect.plain_collector import PlainCollector
+from tests.conformance.collect.plain_collector import PlainCollector
 from tests.faulty.fault import fault
 
 EPISODES = "collect_episodes", "vector_same_step"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from replayspec.spec.tree import take
-from tests.collect.plain_collector import PlainCollector
-from tests.collect.thrifty_collector import ThriftyCollector
+from tests.conformance.collect.plain_collector import PlainCollector
+from tests.conformance.collect.thrifty_collector import ThriftyCollector
 from tests.faulty.fault import fault
 
 

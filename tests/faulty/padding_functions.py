@@ -3,8 +3,8 @@
 import numpy as np
 
 from replayspec.spec.tree import map_tree
+from tests.conformance.padding.plain_functions import LABELS, PlainFunctions
 from tests.faulty.fault import fault
-from tests.padding.plain_functions import LABELS, PlainFunctions
 
 
 @fault("PADDING-completes", "drop_last_steps")

@@ -11,9 +11,9 @@ from replayspec.refimpl.target import Functions
 from tests.conformance.worked import examples_of, failures
 
 pytest.importorskip("gymnasium")
-from tests.collect.plain_collector import PlainCollector
-from tests.collect.test_rules import FAULTS
-from tests.collect.thrifty_collector import ThriftyCollector
+from tests.conformance.collect.plain_collector import PlainCollector
+from tests.conformance.collect.test_rules import FAULTS
+from tests.conformance.collect.thrifty_collector import ThriftyCollector
 
 EXAMPLES = examples_of("COLLECT")
 

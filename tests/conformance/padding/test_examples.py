@@ -5,9 +5,9 @@ import pytest
 from replayspec import Profile
 from replayspec.conformance.padding import examples
 from replayspec.refimpl.target import Functions
+from tests.conformance.padding.plain_functions import PlainFunctions
+from tests.conformance.padding.test_rules import FAULTS
 from tests.conformance.worked import examples_of, failures
-from tests.padding.plain_functions import PlainFunctions
-from tests.padding.test_rules import FAULTS
 
 EXAMPLES = examples_of("PADDING")
 

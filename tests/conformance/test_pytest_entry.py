@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from tests.engine import named
+from tests.conformance.support import named
 
 MODULE = """
 from replayspec import conformance_tests

@@ -9,7 +9,7 @@ import pytest
 
 from replayspec.spec.errors import ConfigError, GapError, InputError
 
-from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
+from tests.integrations.sb3.support import (  # isort: skip  It skips this file without SB3.
     PLACE,
     GoalWalk,
     SB3Buffer,

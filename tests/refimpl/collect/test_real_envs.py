@@ -6,7 +6,7 @@ import pytest
 import replayspec
 from replayspec import BufferConfig, Collector, ReferenceBuffer
 from replayspec.spec.errors import ConfigError
-from tests.collect.envs import MODES, gym, rows, started
+from tests.refimpl.collect.envs import MODES, gym, rows, started
 
 POLICIES = {
     "CartPole-v1": lambda obs: (obs[:, 0] > 0).astype(int),

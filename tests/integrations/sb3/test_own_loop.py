@@ -7,7 +7,7 @@ import pytest
 
 from replayspec.spec.errors import InputError
 
-from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
+from tests.integrations.sb3.support import (  # isort: skip  It skips this file without SB3.
     SB3Buffer,
     Walk,
     assert_same_rows,

@@ -1,4 +1,4 @@
-"""Tests of the engine: isolation, statuses, known failures and the ways to call it."""
+"""Helpers for tests that run the suite."""
 
 from pathlib import Path
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from replayspec.conformance.engine.generate import generate
 from replayspec.conformance.kit.outline import Outline
 from replayspec.conformance.kit.subject import Campaign
+from replayspec.conformance.workers.generate import generate
 
 
 @pytest.mark.parametrize("seed", range(3))

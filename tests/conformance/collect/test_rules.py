@@ -9,8 +9,8 @@ from replayspec import Profile
 from replayspec.refimpl.target import Functions
 from replayspec.spec.errors import AdapterError
 from replayspec.spec.rules.registry import select_rules
-from tests.collect.plain_collector import PlainCollector
-from tests.collect.thrifty_collector import ThriftyCollector
+from tests.conformance.collect.plain_collector import PlainCollector
+from tests.conformance.collect.thrifty_collector import ThriftyCollector
 from tests.faulty import collector_control, collectors
 from tests.faulty.fault import Fault
 

@@ -9,7 +9,8 @@ from replayspec import BufferConfig, ReferenceBuffer, check, replay
 from replayspec.conformance.buffers import plan
 from replayspec.conformance.starter import Adapter
 from replayspec.spec.errors import ConfigError
-from tests.engine import backends, named, with_status
+from tests.conformance import backends
+from tests.conformance.support import named, with_status
 
 FIELD = {"shape": [], "dtype": "int64"}
 

@@ -6,7 +6,7 @@ from replayspec import Profile, Unsupported, conformance_tests
 from replayspec.spec.fields import Field
 from replayspec.spec.tree import map_tree
 
-from tests.sb3.support import SB3Buffer, SB3HerBuffer  # isort: skip  It skips without SB3.
+from tests.integrations.sb3.support import SB3Buffer, SB3HerBuffer  # isort: skip  It skips without SB3.
 
 from replayspec.conformance.adapters import sb3
 

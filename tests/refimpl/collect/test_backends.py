@@ -3,7 +3,7 @@ import pytest
 
 from replayspec import BufferConfig, Collector, Profile
 from replayspec.spec.errors import ConfigError, InputError
-from tests.collect.envs import MODES, Corridor, corridors, follow, gym, started
+from tests.refimpl.collect.envs import MODES, Corridor, corridors, follow, gym, started
 
 
 class Minimal:

@@ -5,7 +5,7 @@ import pytest
 
 from replayspec import Collector, CollectStats
 from replayspec.spec.errors import CollectorStateError, InputError
-from tests.collect.envs import MODES, Corridor, corridors, follow, started
+from tests.refimpl.collect.envs import MODES, Corridor, corridors, follow, started
 
 
 @pytest.mark.parametrize("mode", MODES)

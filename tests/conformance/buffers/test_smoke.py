@@ -4,7 +4,8 @@ import pytest
 
 from replayspec import check
 from replayspec.spec.errors import AdapterError
-from tests.engine import backends, named
+from tests.conformance import backends
+from tests.conformance.support import named
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from replayspec.spec.errors import ConfigError, InputError, ReplayError
 
-from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
+from tests.integrations.sb3.support import (  # isort: skip  It skips this file without SB3.
     GOALS,
     PLACE,
     SB3Buffer,

@@ -7,7 +7,7 @@ from replayspec.conformance.engine import run as engine
 from replayspec.conformance.engine.known import KnownFailure, KnownFailures, known_toml
 from replayspec.conformance.starter import Adapter
 from replayspec.spec.errors import ConfigError
-from tests.engine import backends
+from tests.conformance import backends
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 
 from replayspec import Collector
 from replayspec.spec.errors import ConfigError, InputError
-from tests.collect.envs import MODES, Corridor, corridors, follow, gym, rows, started
+from tests.refimpl.collect.envs import MODES, Corridor, corridors, follow, gym, rows, started
 
 NUMBER = {"shape": [], "dtype": "float32"}
 

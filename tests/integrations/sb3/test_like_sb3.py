@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
+from tests.integrations.sb3.support import (  # isort: skip  It skips this file without SB3.
     IMAGE,
     PLACE,
     SB3Buffer,

@@ -10,7 +10,7 @@ import pytest
 
 from replayspec.spec.errors import ConfigError, InputError
 
-from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
+from tests.integrations.sb3.support import (  # isort: skip  It skips this file without SB3.
     GoalWalk,
     Walk,
     assert_same_rows,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.sb3.support import (  # isort: skip  It skips this file without SB3.
+from tests.integrations.sb3.support import (  # isort: skip  It skips this file without SB3.
     assert_same_rows,
     her_model,
     lengths_of,

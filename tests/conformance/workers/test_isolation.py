@@ -3,7 +3,7 @@
 import pytest
 
 from replayspec import check
-from tests.engine import named, with_status
+from tests.conformance.support import named, with_status
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.sb3.support import drawn, her_model, model_of, sb3, walks  # isort: skip  Or skips.
+from tests.integrations.sb3.support import drawn, her_model, model_of, sb3, walks  # isort: skip  Or skips.
 
 
 def places(model, count=50):

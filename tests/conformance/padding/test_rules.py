@@ -8,9 +8,9 @@ from replayspec.refimpl.target import Functions
 from replayspec.spec.errors import AdapterError
 from replayspec.spec.features import PADDING_FEATURES
 from replayspec.spec.rules.registry import select_rules
+from tests.conformance.padding.plain_functions import PlainFunctions
 from tests.faulty import padding_functions
 from tests.faulty.fault import Fault
-from tests.padding.plain_functions import PlainFunctions
 
 FAULTS = {
     name: each.fault

@@ -5,7 +5,7 @@ import pytest
 
 from replayspec import BufferConfig, Collector, ReferenceBuffer
 from replayspec.spec.errors import ConfigError, InputError
-from tests.collect.envs import MODES, corridors, follow, gym, started
+from tests.refimpl.collect.envs import MODES, corridors, follow, gym, started
 
 
 def undeclared(mode):

@@ -9,7 +9,7 @@ import itertools
 import numpy as np
 
 from replayspec.spec.tree import stack
-from tests.collect.plain_collector import PlainCollector
+from tests.conformance.collect.plain_collector import PlainCollector
 
 _SEEDS = itertools.count()
 
