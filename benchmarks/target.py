@@ -15,8 +15,8 @@ from replayspec.benchmarks.resident import memory_kept
 from replayspec.benchmarks.tape import Tape
 from replayspec.benchmarks.timing import seconds_per_call
 from replayspec.benchmarks.workloads import SEQUENCE_LENGTH, WORKLOADS, Workload
-from replayspec.conformance.kit.guard import describe
 from replayspec.conformance.targets import profile_of
+from replayspec.conformance.tracebacks import describe
 from replayspec.conformance.workers.heartbeat import Beat
 from replayspec.conformance.workers.process import Process, WorkerLost
 from replayspec.conformance.workers.worker import TimedGuard

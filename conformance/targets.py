@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import cast
 
-from replayspec.conformance.kit.guard import describe
+from replayspec.conformance.tracebacks import describe
 from replayspec.spec.errors import AdapterError, MissingExtraError, suggestion
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory

@@ -9,7 +9,7 @@ from replayspec.fast.kernels import reading, writing
 from replayspec.fast.pool import reserve_slots, with_slots
 from replayspec.fast.restoring import TreeLoader
 from replayspec.fast.store import NO_SLOT, new_store
-from replayspec.runtime.ends.verdicts import Watch
+from replayspec.runtime.end_verdicts import Watch
 from replayspec.runtime.exchange import EnvState, SamplerState, Span
 from replayspec.runtime.storage import Storage
 from replayspec.spec.config import BufferConfig

@@ -13,7 +13,7 @@ from replayspec.fast.kernels.hindsight import gather_relabelled
 from replayspec.fast.kernels.staging import UNRECOGNISED
 from replayspec.fast.pool import reserve_slots, slot_bytes
 from replayspec.fast.store import NO_SLOT, bytes_needed
-from replayspec.runtime.ends.verdicts import Objection
+from replayspec.runtime.end_verdicts import Objection
 from replayspec.runtime.goals import GoalFunctions
 from replayspec.runtime.validation import Steps
 from replayspec.spec.batch import Batch

@@ -20,7 +20,7 @@ from numba import from_dtype
 from replayspec.fast.unsafe.layouts import SCALAR_TYPES, check_layouts
 from replayspec.fast.unsafe.memory import CACHE_LINE
 from replayspec.fast.unsafe.objects import BYTES, ArrayTuple, Constants, Vector, code_of, types
-from replayspec.runtime.ends.verdicts import Policy, Watch
+from replayspec.runtime.end_verdicts import Policy, Watch
 from replayspec.runtime.validation import FLAG, REWARD, max_reward
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.fields import Field

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from replayspec.runtime.ends.verdicts import Watch
+from replayspec.runtime.end_verdicts import Watch
 from replayspec.spec.tree import Array, Tree
 
 

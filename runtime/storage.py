@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from replayspec.runtime.ends.verdicts import Objection
+from replayspec.runtime.end_verdicts import Objection
 from replayspec.runtime.exchange import EnvState, SamplerState, Span
 from replayspec.runtime.goals import GoalFunctions
 from replayspec.runtime.validation import Steps

@@ -4,13 +4,11 @@ Layouts stay loose: one that is kept in a variable has the type of a plain dict.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from replayspec.spec.autoreset import Autoreset
 from replayspec.spec.fields import Field
-
-if TYPE_CHECKING:
-    from replayspec.spec.config import HindsightConfig, PriorityConfig, StackConfig
+from replayspec.spec.options import HindsightConfig, PriorityConfig, StackConfig
 
 
 class StackSettings(TypedDict, total=False):
@@ -47,9 +45,9 @@ class Settings(TypedDict, total=False):
     seed: int | None
     gamma: float
     n_step: int
-    stack: "StackConfig | StackSettings | None"
-    priority: "PriorityConfig | PrioritySettings | None"
-    hindsight: "HindsightConfig | HindsightSettings | None"
+    stack: StackConfig | StackSettings | None
+    priority: PriorityConfig | PrioritySettings | None
+    hindsight: HindsightConfig | HindsightSettings | None
     on_gap: Literal["refuse", "close"]
     autoreset: Autoreset | None
-    env_stack: "StackConfig | StackSettings | None"
+    env_stack: StackConfig | StackSettings | None

@@ -4,8 +4,8 @@ import os
 from functools import partial
 from typing import Any, TypeVar, cast, get_args
 
+from replayspec.conformance.audit.calls import METHODS, Recorder
 from replayspec.conformance.audit.flatten import fields
-from replayspec.conformance.audit.record.calls import METHODS, Recorder
 from replayspec.conformance.audit.session import MEMORY, TIME_SHARE, Sampler, Session
 from replayspec.conformance.audit.terminal import announce, show_audit
 from replayspec.conformance.report.record import Report

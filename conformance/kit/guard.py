@@ -1,17 +1,14 @@
 """The one door through which the suite calls a backend."""
 
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
+from replayspec.conformance.tracebacks import describe, place_of
 from replayspec.spec.errors import Unsupported
-from replayspec.spec.text import printable
 
 Result = TypeVar("Result")
 Mishap: TypeAlias = Literal["error", "malformed", "hang", "crash"]
-_MAX_MESSAGE = 500
 
 
 class CallFailed(Exception):
@@ -67,7 +64,7 @@ class Guard:
         except BaseException as error:
             if isinstance(error, Unsupported) and method not in ("add", "sample"):
                 raise
-            origin = f"{type(error).__name__}{_place(error)}"
+            origin = f"{type(error).__name__}{place_of(error)}"
             raise CallFailed("error", method, f"raised {describe(error)}", origin) from error
 
     def _begin(self, method: str) -> None:
@@ -75,14 +72,3 @@ class Guard:
 
     def _end(self) -> None:
         pass
-
-
-def describe(error: BaseException) -> str:
-    """An exception and the place that raised it, in one short text."""
-    text = printable("".join(traceback.format_exception_only(error)).strip()[:_MAX_MESSAGE])
-    return f"{text}{_place(error)}"
-
-
-def _place(error: BaseException) -> str:
-    places = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    return f" ({Path(places[-1][0].co_filename).name}:{places[-1][1]})" if places else ""

@@ -14,7 +14,7 @@ from replayspec.fast.unsafe.memory import (
     prefetch,
 )
 from replayspec.fast.unsafe.objects import bytes_of, item, shape_of
-from replayspec.runtime.ends.verdicts import DROP, KEEP
+from replayspec.runtime.end_verdicts import DROP, KEEP
 
 ADDED, NO_ROOM = -2, -3
 ALL_ENVS, NO_DOUBTS = 1, 2

@@ -8,7 +8,7 @@ from replayspec.fast.store import NO_SLOT, REWARD_AT, TERMINATED_AT, TRUNCATED_A
 from replayspec.fast.unsafe.compiling import inlined
 from replayspec.fast.unsafe.memory import load_float32, load_int64, same
 from replayspec.fast.unsafe.objects import bytes_of
-from replayspec.runtime.ends.verdicts import KEEP, Row, Watch, is_due, is_routine, judge, judge_echo
+from replayspec.runtime.end_verdicts import KEEP, Row, Watch, is_due, is_routine, judge, judge_echo
 from replayspec.spec.tree import Array
 
 CONTINUES = -1

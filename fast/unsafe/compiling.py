@@ -15,7 +15,7 @@ import numpy as np
 from numba.core import caching, compiler_lock, config, types
 
 from replayspec.fast.unsafe.objects import OBJECT, ArrayTuple, extending
-from replayspec.runtime.ends import verdicts
+from replayspec.runtime import end_verdicts as verdicts
 from replayspec.spec.errors import ConfigError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

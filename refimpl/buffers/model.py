@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from replayspec.runtime.ends.verdicts import Row, Watch
+from replayspec.runtime.end_verdicts import Row, Watch
 from replayspec.runtime.validation import Steps
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.tree import Tree, same_bytes

@@ -12,8 +12,8 @@ from replayspec.refimpl.buffers.model import Lane, Step
 from replayspec.refimpl.buffers.priorities import Priorities
 from replayspec.refimpl.buffers.rows import Window, batch_of, window_of
 from replayspec.refimpl.padding.padding import spread
+from replayspec.runtime.end_verdicts import DROP, KEEP, Objection, Policy, judge
 from replayspec.runtime.ends import stacks
-from replayspec.runtime.ends.verdicts import DROP, KEEP, Objection, Policy, judge
 from replayspec.runtime.goals import GoalFunctions
 from replayspec.runtime.validation import Steps
 from replayspec.spec.batch import Batch

@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import pydantic
 
-from replayspec.runtime.ends.verdicts import Watch
+from replayspec.runtime.end_verdicts import Watch
 from replayspec.runtime.validation import FLAG, REWARD
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.fields import Field, Layout

@@ -25,7 +25,7 @@ from replayspec.runtime.checkpoint.format import (
     Header,
     step_columns,
 )
-from replayspec.runtime.ends.verdicts import Watch
+from replayspec.runtime.end_verdicts import Watch
 from replayspec.runtime.exchange import EnvState, Span
 from replayspec.runtime.validation import checked_path
 from replayspec.spec.counts import MAX_COUNT

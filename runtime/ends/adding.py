@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from replayspec.runtime.ends import doubts, messages, stacks, verdicts
+from replayspec.runtime import end_verdicts as verdicts
+from replayspec.runtime.ends import doubts, messages, stacks
 from replayspec.runtime.storage import Storage
 from replayspec.runtime.validation import Steps, checked_envs, checked_steps, checked_tree
 from replayspec.spec.config import BufferConfig

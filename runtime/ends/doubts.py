@@ -4,9 +4,9 @@ from statistics import mode
 
 import numpy as np
 
+from replayspec.runtime import end_verdicts as verdicts
 from replayspec.runtime import memory
-from replayspec.runtime.ends import verdicts
-from replayspec.runtime.ends.verdicts import FEW_ENDS, MANY_ENDS, Watch
+from replayspec.runtime.end_verdicts import FEW_ENDS, MANY_ENDS, Watch
 from replayspec.runtime.storage import Storage
 from replayspec.spec.tree import Tree, leaves
 

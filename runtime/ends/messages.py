@@ -1,6 +1,6 @@
 """What `add` says when it refuses a row: what it saw, and the fix for each reading of that."""
 
-from replayspec.runtime.ends import verdicts
+from replayspec.runtime import end_verdicts as verdicts
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import EpisodeEndError, GapError, InputError
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from replayspec.conformance.audit.attach.hooks import env_hook, is_hooked, sampler_hook
 from replayspec.conformance.audit.attach.imports import when_imported
-from replayspec.conformance.audit.record.calls import METHODS
+from replayspec.conformance.audit.calls import METHODS
 
 _ENV_BASES = {
     "gymnasium.core": "Env",

@@ -14,7 +14,7 @@ from contextlib import suppress
 from types import GeneratorType
 from typing import Any, TypeAlias
 
-from replayspec.conformance.audit.record.calls import Recorder
+from replayspec.conformance.audit.calls import Recorder
 from replayspec.conformance.audit.session import Sampler, Session
 
 Function: TypeAlias = Callable[..., Any]
