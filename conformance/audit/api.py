@@ -21,7 +21,7 @@ class Audit:
     def __init__(self, *, memory: int = MEMORY, time_share: float = TIME_SHARE) -> None:
         """Keep at most `memory` bytes of fingerprints, and spend this share of time on judging.
 
-        The first 25,000 rows are always judged, and ever fewer of the later ones. With a
+        The first batches are judged whatever the time, and ever fewer of the later ones. With a
         `time_share` of 1, every batch is.
         """
         if memory < 1 << 16:

@@ -4,10 +4,10 @@ import random
 import time
 
 _SURE_ROWS = 25_000
-"""So many rows of each buffer are always judged, and then as many each time its draws grow e-fold.
-That makes the verdict on a short run the same on any machine."""
-_BYTES_A_ROW = 8192
-"""Judging so many bytes of frames costs about as much as judging one more row."""
+"""This much work is always done for a buffer, and as much again each time its draws grow e-fold.
+So a short run is judged well on any machine."""
+_ROWS_A_BATCH, _BYTES_A_ROW = 32, 8192
+"""Taking in a batch costs about as much as so many rows, and so many bytes as one more row."""
 
 
 class Budget:
@@ -38,4 +38,4 @@ class Quota:
 
     def measure(self, rows: int, size: int) -> None:
         """Note the rows and the bytes of a batch."""
-        self.rows, self._cost = rows, max(rows, 32) + size / _BYTES_A_ROW
+        self.rows, self._cost = rows, rows + _ROWS_A_BATCH + size / _BYTES_A_ROW

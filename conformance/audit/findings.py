@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from replayspec.conformance.audit.faults import ACTION, FINAL_OBS, OF_FRAMES, Fault
+from replayspec.conformance.audit.faults import ACTION, FINAL_OBS, OF_FRAMES, REWARD, Fault
 
-_BLURRING = *OF_FRAMES, FINAL_OBS, ACTION
+_BLURRING = *OF_FRAMES, FINAL_OBS, ACTION, REWARD
 
 
 class Witness(NamedTuple):

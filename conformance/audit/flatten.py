@@ -25,7 +25,8 @@ def copied(value: Any) -> Array:
     if hasattr(value, "detach"):
         # Copy first: `numpy()` would forbid resizing the caller's own tensor.
         value = value.detach().to("cpu", copy=True)
-        return np.asarray((value.float() if "bfloat" in str(value.dtype) else value).numpy())
+        is_short = value.element_size() == 2 and value.is_floating_point()  # NumPy lacks bfloat16.
+        return np.asarray((value.float() if is_short else value).numpy())
     return np.array(value)
 
 
@@ -49,8 +50,10 @@ def fields(value: Any) -> dict[str, Any] | None:
 
 def flatten(batch: Any, path: str = "", depth: int = 0) -> Columns:
     """The numeric columns of a batch, be it a record of columns or a list of rows."""
-    if depth > _DEEPEST:
+    if depth > _DEEPEST or batch is None:
         return {}
+    if type(batch).__name__ == "Tensor":
+        return _numeric(path, copied(batch))
     if _is_sequence(batch):
         if _holds_rows(batch):
             return gather(batch, path, depth)
@@ -99,7 +102,7 @@ def _stacked(rows: Sequence[Any] | Array, first: Any) -> Array:
 
 def _length(parts: dict[str, Any]) -> int:
     """How many steps a record has if it is a whole episode in columns, and otherwise 0."""
-    shapes = [getattr(part, "shape", ()) for part in parts.values()]
+    shapes: list[Any] = [getattr(part, "shape", ()) for part in parts.values()]
     lengths = [shape[0] for shape in shapes if len(shape)]
     return min(lengths) if len(lengths) >= 3 and max(lengths) - min(lengths) <= 1 else 0
 
@@ -107,7 +110,7 @@ def _length(parts: dict[str, Any]) -> int:
 def _by_step(episode: Columns) -> Columns:
     """An episode's columns, of which one with the final frame becomes two."""
     length = min(len(column) for column in episode.values() if column.ndim)
-    columns = {}
+    columns: Columns = {}
     for name, column in episode.items():
         if column.shape[:1] == (length + 1,):
             columns |= {f"{name}[:-1]": column[:-1], f"{name}[1:]": column[1:]}

@@ -70,6 +70,7 @@ class Session:
         self._memory, self._budget, self._announce = memory, Budget(time_share), announce
         self._tapes: dict[Hashable, Tape] = {}
         self._coverages: dict[Tape, Coverage] = {}
+        self._frame_sizes: set[int] = set()
         self._has_gaps = False
 
     def tape_for(self, layout: dict[Leaf, bool], action_size: int) -> Tape:
@@ -80,6 +81,8 @@ class Session:
                 raise ValueError(f"there are more than {_MOST_TAPES} kinds of env")
             tape = Tape(layout, action_size, self._memory >> len(self._tapes))
             self._tapes[key], self._coverages[tape] = tape, Coverage(tape)
+            self._frame_sizes |= {form.size for form in tape.keys if form.is_newest_frame}
+            self._frame_sizes.add(max(leaf.size for leaf in layout))
         return self._tapes[key]
 
     def offer(self, sampler: Sampler, batch: Any, held: Callable[[], int] | None = None) -> None:
@@ -129,9 +132,7 @@ class Session:
 
     def _take(self, sampler: Sampler, batch: Any, held: Callable[[], int] | None) -> None:
         sampler.quota.measure(0, 0)
-        sizes = {max(leaf.size for leaf in tape.leaves) for tape in self._coverages}
-        sizes |= {f.size for tape in self._coverages for f in tape.keys if f.is_newest_frame}
-        table = as_table(flatten(batch), sizes)
+        table = as_table(flatten(batch), self._frame_sizes)
         rows = rows_in(table)
         sampler.quota.measure(rows, sum(column.nbytes for column in table.values()))
         sampler.drawn += rows

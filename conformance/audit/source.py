@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from replayspec.conformance.audit import faults
 from replayspec.conformance.audit.findings import Findings, Witness
 from replayspec.conformance.audit.flatten import Columns
 from replayspec.conformance.audit.judges import telling
@@ -17,6 +18,8 @@ from replayspec.conformance.audit.read.frames import Frames, read_frames
 from replayspec.conformance.audit.read.packed import PACKED, unpacked
 from replayspec.conformance.audit.read.reading import Reading
 from replayspec.conformance.audit.read.table import rows_in, taken
+from replayspec.conformance.audit.read.views import label
+from replayspec.conformance.audit.record.fingerprints import fingerprint
 from replayspec.conformance.audit.record.tape import TERMINATED, Tape
 
 _FIRST_ROWS, _MOST_ROWS, _MOST_BYTES = 1024, 8192, 24 << 20
@@ -81,15 +84,15 @@ class Source:
             self._take_in(outcome, coverages[outcome.evidence.reading.frames.tape])
 
     def _read(self, tapes: Iterable[Tape], table: Columns) -> None:
-        probe = taken(table, np.arange(0, rows_in(table), rows_in(table) // 256 + 1))
 
         def recognised(frames: Frames) -> tuple[int, int]:
             view = frames.obs[0]
-            known = frames.tape.index(view.leaf).count(view.keys(probe)[:, -1]) > 0
+            known = frames.tape.index(view.leaf).count(view.keys(table)[:, -1]) > 0
             return int(known.sum()), frames.tape.steps
 
         readings = [frames for tape in tapes if (frames := read_frames(tape, table))]
-        self._frames = max(readings, key=recognised, default=self._frames)
+        if readings:
+            self._frames = max(readings, key=recognised) if readings[1:] else readings[0]
 
     def _outcome(self, table: Columns) -> Outcome | None:
         if (frames := self._frames) is None:
@@ -103,8 +106,8 @@ class Source:
         self.is_foreign |= outcome.is_foreign
         self.not_judged += outcome.not_judged
         reward = reading.returns.reward
-        if not (reading.frames.next_obs or outcome.sequences or reward):
-            self.not_judged["they have neither a next observation nor a reward"] += outcome.judged
+        if not (reading.frames.next_obs or outcome.sequences):
+            self._take_in_half_rows(outcome)
             return
         self.reading, self.sequences = reading, outcome.sequences
         self.judged += outcome.judged
@@ -117,6 +120,25 @@ class Source:
         )
         coverage.add(reading, pairs[exact], outcome.counts, bool(outcome.sequences))
         self._tally_flags(outcome)
+
+    def _take_in_half_rows(self, outcome: Outcome) -> None:
+        """Rows with one frame are not judged, unless a discrete `obs` never left the start."""
+        reading, columns = outcome.evidence.reading, outcome.evidence.columns
+        tape, view = reading.frames.tape, reading.frames.obs[0]
+        nodes = tape.newest_nodes(10_000)
+        starts = tape.keys[view.leaf][nodes[tape.t[nodes] == 0]]
+        pairs = outcome.evidence.pairs
+        is_next = (reading.action and reading.action.arrives) or not pairs.any(
+            pairs.steps > 0
+        ).all()
+        for name, column in columns.items() if view.leaf.size == 1 and is_next else ():
+            if column.dtype != bool and np.isin(fingerprint(column), starts).all():
+                actual = f"{label(name)} is always an episode's first frame"
+                witness = Witness("", "the frame that each step started from", actual)
+                self._findings.add(faults.STALE_OBS, outcome.judged, witness)
+                self.judged += outcome.judged
+                return
+        self.not_judged["they hold only one frame that an env gave"] += outcome.judged
 
     def _tally_flags(self, outcome: Outcome) -> None:
         evidence = outcome.evidence

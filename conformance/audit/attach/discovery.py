@@ -7,7 +7,6 @@ import random
 import re
 import sys
 import sysconfig
-from collections.abc import Iterator
 from functools import cache
 from types import FunctionType, ModuleType
 from typing import Any
@@ -42,9 +41,11 @@ def hook_random() -> None:
 
 def hook_buffers() -> None:
     """Hook what looks like a way to draw batches, in the classes that exist by now."""
-    for kind in _subclasses(object):
-        names = " ".join(base.__name__ for base in type.__getattribute__(kind, "__mro__"))
-        is_buffer = _BUFFER.search(names) is not None
+    kinds = _subclasses(object)
+    named = [kind for kind in kinds if _is_buffer(kind.__name__)]
+    buffers = {id(each) for kind in named for each in (kind, *_subclasses(kind))}
+    for kind in kinds:
+        is_buffer = id(kind) in buffers
         if not (is_buffer or _is_users(str(vars(kind).get("__module__")))):
             continue
         for name, method in list(vars(kind).items()):
@@ -113,18 +114,23 @@ def _hook_env(kind: type) -> None:
             setattr(kind, name, env_hook(method, name))
 
 
-def _subclasses(base: type) -> Iterator[type]:
-    seen, waiting = set(), [base]
+def _subclasses(base: type) -> list[type]:
+    found: dict[int, type] = {}
+    waiting = [base]
     while waiting:
-        for kind in type.__subclasses__(waiting.pop()):
-            if id(kind) not in seen:
-                seen.add(id(kind))
-                waiting.append(kind)
-                yield kind
+        kinds: list[type] = type.__subclasses__(waiting.pop())
+        waiting += [kind for kind in kinds if id(kind) not in found]
+        found.update((id(kind), kind) for kind in kinds)
+    return list(found.values())
 
 
 def _is_compiled(method: Any) -> bool:
     return type(method).__name__ in ("method_descriptor", "cython_function_or_method")
+
+
+@cache
+def _is_buffer(name: str) -> bool:
+    return _BUFFER.search(name) is not None
 
 
 @cache

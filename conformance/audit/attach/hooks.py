@@ -1,6 +1,6 @@
 """What runs in place of an env's or a buffer's methods while the command audits a script.
 
-A hook refers to the audit only through this module's functions. So a class that is pickled by
+A hook refers to the audit only through this module's names. So a class that is pickled by
 value takes nothing of the audit along, and in any other process the hook only passes the call on.
 """
 
@@ -26,7 +26,10 @@ _MOST_BUFFERS = 16
 class _Thread(threading.local):
     in_env = in_sampler = False
     inner: Any = None
-    """What the outermost wrapper that tells a time limit from a termination returned."""
+    """The last result with both flags, of a wrapper inside the one that was called."""
+
+    def __reduce__(self) -> str:
+        return "_thread"
 
 
 class Live:
@@ -57,9 +60,14 @@ def is_hooked(function: Any) -> bool:
 
 
 def env_hook(method: Function, name: str) -> Function:
-    """A stand-in for an env's `step` or `reset`."""
+    """A stand-in for an env's `step` or `reset`. Only the outermost call is what the loop gets."""
 
     def hook(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if _thread.in_env:
+            result = method(self, *args, **kwargs)
+            if type(result) is tuple and len(result) == 5:
+                _thread.inner = result
+            return result
         return _call_env(method, name, self, args, kwargs)
 
     return _disguised(hook, method)
@@ -81,13 +89,9 @@ def _disguised(hook: Function, original: Function) -> Function:
 
 
 def _call_env(method: Function, name: str, env: Any, args: Any, kwargs: Any) -> Any:
-    """Only the outermost call is recorded: its results are what the loop gets."""
     live, thread = _live, _thread
-    if live is None or thread.in_env:
-        result = method(env, *args, **kwargs)
-        if type(result) is tuple and len(result) == 5:
-            thread.inner = result
-        return result
+    if live is None:
+        return method(env, *args, **kwargs)
     if (recorder := live.recorders.get(id(env))) is None:
         recorder = live.recorders[id(env)] = Recorder(live.session, env)
         weakref.finalize(env, live.recorders.pop, id(env), None)
@@ -105,7 +109,8 @@ def _call_env(method: Function, name: str, env: Any, args: Any, kwargs: Any) -> 
 def _with_both_flags(result: Any) -> Any:
     """A wrapper that gives a single env the old interface hides why an episode ended."""
     inner = _thread.inner
-    if len(result) == 4 and inner and isinstance(result[3], dict) and inner[3] is True:
+    is_old = len(result) == 4 and type(result[3]) is dict
+    if is_old and inner and inner[3] is True:
         return *result[:2], bool(inner[2]), bool(result[2]), result[3]
     return result
 

@@ -26,7 +26,7 @@ class Run:
     def __init__(self, session: Session, batches: Sequence[str], steps: int | None) -> None:
         self._session, self._unfound, self._steps = session, list(batches), steps
         self._discovers = not batches
-        self._calls, self._next_search = 0, 1
+        self._calls, self._next_search, self._names = 0, 1, (0, 0)
 
     def execute(self, program: str, is_module: bool, arguments: Sequence[str]) -> bool:
         """Run it to its end, and say whether it did not fail."""
@@ -70,17 +70,20 @@ class Run:
     def _after_env_call(self) -> None:
         self._calls += 1
         if self._calls >= self._next_search:
-            # Classes mostly exist before the first reset, so later searches grow rare.
-            has_batches = any(s.drawn and s.counts for s in self._session.samplers.values())
-            self._next_search *= 64 if has_batches else 4
+            self._next_search *= 8
             self._search()
         if self._steps is not None and self._session.steps >= self._steps:
             raise _Enough
 
     def _search(self) -> None:
+        """Classes mostly exist before the first reset. Look again if there may be new ones."""
+        has_batches = any(s.drawn and s.is_certain for s in self._session.samplers.values())
+        names = len(sys.modules), len(vars(sys.modules["__main__"]))
+        is_due = names != self._names or (self._calls > 100 and not has_batches)
+        self._names = names
         try:
             self._unfound = [each for each in self._unfound if not discovery.hook_named(each)]
-            if self._discovers:
+            if self._discovers and is_due and not (has_batches and self._calls > 1000):
                 discovery.hook_buffers()
         except Exception as error:
             self._session.trouble("The search for buffers failed", error)

@@ -79,7 +79,9 @@ def _value(tape: Tape, truth: Array, value: Value | None, pairs: Pairs, columns:
         return np.ones(len(pairs), bool)
     nodes = pairs.path[:, 0 if value.arrives else 1]
     has_none = (nodes == 0) | (tape.marks[nodes] & START > 0)
-    return value.change.agrees(truth[nodes], columns[value.column][pairs.row]) | has_none
+    return np.asarray(
+        value.change.agrees(truth[nodes], columns[value.column][pairs.row]) | has_none
+    )
 
 
 def _reward(
@@ -92,7 +94,7 @@ def _reward(
     drawn, gamma = columns[reward.column][pairs.row], reading.returns.gamma or ASSUMED_GAMMA
     agrees = close(summed(goals.paid, pairs.steps, reward.change, gamma), drawn)
     agrees |= pairs.steps == 0
-    is_unknown = np.isnan(goals.paid).any(1)
+    is_unknown = np.isnan(goals.paid.sum(1))
     doubted = fits & ~pairs.spread(fits & agrees) & goals.is_original
     if reward.flaw or not doubted.any():
         return agrees, is_unknown
@@ -126,4 +128,5 @@ def _discount(reading: Reading, pairs: Pairs, columns: Columns) -> Array:
         return np.ones(len(pairs), bool)
     drawn = columns[returns.discount][pairs.row]
     fits = close(returns.gamma ** (pairs.steps[:, None] - returns.lag), drawn)
-    return fits | (drawn[:, 0] == 0) | pairs.terminates | (pairs.steps == 0)
+    fits |= (drawn[:, 0] == 0) | pairs.terminates | (pairs.steps == 0)
+    return fits

@@ -35,6 +35,12 @@ class Evidence:
     is_all_ours: bool
     """Whether the buffer seems to hold nothing but what the watched envs did."""
 
+    @cached_property
+    def is_aliased(self) -> bool:
+        """Whether both sides of every row are one frame, although some steps change it."""
+        is_same = map(np.array_equal, self.prints.obs, self.prints.next_obs or [np.empty(0)])
+        return all(is_same) and not self.pairs.any(self.agreement.frames).all()
+
 
 class Suspect:
     """One row and one step that it may be."""
@@ -51,6 +57,8 @@ class Suspect:
         """`None` if the row holds something that was not recorded, and cannot be judged."""
         agrees = Agreement(*(part[self.pair] for part in self.evidence.agreement))
         reading = self.evidence.reading
+        if self.evidence.is_aliased:
+            return faults.ALIASED
         if not agrees.frames:
             return self._of_frames()
         if not agrees.stacks:

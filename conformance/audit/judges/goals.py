@@ -31,7 +31,8 @@ def goals_of(frames: Frames, prints: Prints, pairs: Pairs, table: Columns) -> Go
     tape, windows = frames.tape, pairs.path[:, 1:]
     paid = tape.reward[windows].astype(np.float64)
     if not frames.goals:
-        return Goals(*np.ones((3, len(pairs)), bool), paid)
+        always = np.ones(len(pairs), bool)
+        return Goals(always, always, always, paid)
     keys = np.hstack(prints.goals)[pairs.row]
     desired = tape.keys[tape.goals[DESIRED]]
     is_own = (keys == desired[pairs.node, None]) | (keys == desired[pairs.end, None])
@@ -64,7 +65,7 @@ def _rewards(tape: Tape, nodes: Array, goals: Array) -> Array | float:
     ):
         try:
             with warnings.catch_warnings(action="ignore"):
-                rewards = copied(call()).astype(np.float64).reshape(len(wanted))  # type: ignore[no-untyped-call]
+                rewards = copied(call()).astype(np.float64).reshape(len(wanted))
         except Exception:  # The user's function need not take a batch, nor an empty info.
             continue
         if close(rewards[: len(trial), None], tape.reward[trial, None]).all():

@@ -89,11 +89,12 @@ def _some_rows(table: Columns) -> Columns:
     widest = max(table.values(), key=width).reshape(rows_in(table), -1)
     rows = np.flatnonzero(widest.any(1))
     rows = rows if len(rows) else np.arange(len(widest))
-    return taken(table, rows[np.linspace(0, len(rows) - 1, min(len(rows), _ROWS)).astype(int)])
+    count = min(len(rows), _ROWS if widest.shape[1] < 10_000 else _ROWS // 3)
+    return taken(table, rows[np.linspace(0, len(rows) - 1, count).astype(int)])
 
 
 def _matches(tape: Tape, leaf: Leaf, table: Columns) -> Iterator[Match]:
-    glance = taken(table, np.arange(0, rows_in(table), _ROWS // _GLANCE))
+    glance = taken(table, np.arange(0, rows_in(table), rows_in(table) // _GLANCE + 1))
     for name, column in table.items():
         if name.startswith("<") or (leaf.form == "float16" and not _is_half(column)):
             continue

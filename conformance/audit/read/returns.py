@@ -77,7 +77,8 @@ def _usual_discount(name: str, column: Array, n_step: int) -> float | None:
 
 def _sum(search: Search, paid: Array, gammas: list[float]) -> tuple[Value | None, float | None]:
     """The column that is a discounted sum for most rows. Gamma is `None` if no row shows it."""
-    best, found = 0.0, (None, None)
+    found: tuple[Value | None, float | None] = None, None
+    best = 0.0
     steps, firsts = search.pairs.steps, search.firsts
     shows_gamma = bool(paid[:, 1:].any())
     for may_scale in (False, True):

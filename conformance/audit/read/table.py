@@ -18,9 +18,10 @@ _BESIDE_THE_POINT = re.compile(r"(^|\.)(infos?|policy)\.(?!.*(trunc|time))", re.
 def as_table(columns: Columns, frame_sizes: set[int]) -> Columns:
     """The columns that have one entry for each row. If these are too few for a batch, none."""
     columns = {n: c for n, c in columns.items() if c.ndim and not _BESIDE_THE_POINT.search(n)}
-    wide = [column for column in columns.values() if width(column) > 1]
-    if len(wide) == 1 and len(columns) <= _FEWEST_COLUMNS and may_be_packed(wide[0], frame_sizes):
-        return {PACKED: wide[0]}  # Beside it there may be indices and weights.
+    if len(columns) <= _FEWEST_COLUMNS:  # Beside one matrix there may be indices and weights.
+        wide = [column for column in columns.values() if width(column) > 1]
+        if len(wide) == 1 and may_be_packed(wide[0], frame_sizes):
+            return {PACKED: wide[0]}
     if len(columns) < _FEWEST_COLUMNS:
         return {}
     if grid := _grid(columns, frame_sizes):
@@ -52,9 +53,12 @@ def width(column: Array) -> int:
 
 def _grid(columns: Columns, frame_sizes: set[int]) -> tuple[int, int] | None:
     """The two leading axes of a batch of sequences, as its single numbers show them."""
-    numbers = [c.shape[:2] for c in columns.values() if c.ndim > 1 and prod(c.shape[2:]) == 1]
+    shapes = [column.shape for column in columns.values() if column.ndim > 1]
+    numbers = [shape[:2] for shape in shapes if shape[1] > 1 and prod(shape[2:]) == 1]
+    if len(numbers) < 2 or (max(map(len, shapes)) == 2 and 1 not in frame_sizes):
+        return None
     for (first, second), votes in Counter(numbers).most_common():
-        if second == 1 or votes < 2:
+        if votes < 2:
             continue
         inside = [c for c in columns.values() if _spare_axis(c, first, second) is not None]
         single = [c for c in columns.values() if c.size == first]

@@ -122,7 +122,8 @@ class Search:
         sure = self.firsts[np.logical_and.reduceat(same.all(1), self.firsts)]
         sure = sure[np.unique(self.pairs.node[sure], return_index=True)[1]]
         for name, drawn in self.drawn.items():
-            both = (drawn[sure], self.truth[sure])[:: 1 if self.role == "action" else -1]
+            both = drawn[sure], self.truth[sure]
+            both = both if self.role == "action" else both[::-1]
             is_changed = not np.array_equal(*both) and name not in self.flags
             if len(sure) > 8 and is_changed and is_function(*both):
                 return Value(name, None)

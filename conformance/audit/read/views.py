@@ -18,7 +18,10 @@ _TO_BYTES = {
     "bytes scaled to [-0.5, 0.5]": (255.0, 127.5),
     "bytes scaled to [-1, 1]": (127.5, 127.5),
 }
-_TRANSPOSES = {3: [(2, 0, 1), (1, 2, 0)], 4: [(0, 3, 1, 2), (3, 0, 1, 2), (1, 2, 3, 0)]}
+_TRANSPOSES: dict[int, list[tuple[int, ...]]] = {
+    3: [(2, 0, 1), (1, 2, 0)],
+    4: [(0, 3, 1, 2), (3, 0, 1, 2), (1, 2, 3, 0)],
+}
 _MOST_OFFSETS = 64
 
 
@@ -51,7 +54,7 @@ class View:
             rows = rows.argmax(1)[:, None]
         if self.offset is not None:
             rows = rows[:, self.offset : self.offset + self.leaf.size]
-        stacks = rows.reshape(len(rows), *self.shape).transpose(0, *(a + 1 for a in self.axes))
+        stacks = rows.reshape(len(rows), *self.shape).transpose(0, *[a + 1 for a in self.axes])
         return stacks if self.frames == tuple(range(stacks.shape[1])) else stacks[:, self.frames]
 
     def keys(self, table: Columns) -> Array:
@@ -106,11 +109,11 @@ def _geometries(name: str, column: Array, leaf: Leaf) -> Iterator[View]:
             return
     depth, rest = divmod(size, leaf.size)
     if not rest and depth <= LONGEST_STACK + 1:
-        for order in (tuple(range(len(own))), *_TRANSPOSES.get(len(own), ())):
+        for order in (tuple(range(len(own))), *_TRANSPOSES.get(len(own), [])):
             for place in range(len(own) + 1 if depth > 1 else 1):
                 held = [axis + 1 for axis in order]
                 held.insert(place, 0)
-                shape = tuple((depth, *own)[axis] for axis in held)
+                shape = tuple([depth, *own][axis] for axis in held)
                 if _merges_into(shape, column.shape[1:]):
                     axes, frames = tuple(np.argsort(held).tolist()), tuple(range(depth))
                     yield View(name, leaf, shape, axes, frames)

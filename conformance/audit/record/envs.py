@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from replayspec.conformance.audit.flatten import Array, copied
+from replayspec.conformance.audit.record.tape import TERMINATED, TRUNCATED
 from replayspec.spec.autoreset import declared_mode
 
+_BOOL = np.dtype(bool)
 _FINAL_KEYS = "final_obs", "final_observation", "terminal_observation"
 
 
@@ -65,17 +67,30 @@ def observation_of_reset(result: Any) -> Any:
     return result
 
 
-def flags(result: Any) -> tuple[Any, Any]:
-    """`terminated` and `truncated`, also from a step that gives only `done`."""
+def flags(result: Any) -> tuple[Array, Array] | None:
+    """`terminated` and `truncated` if any is set, also from a step that gives only `done`."""
+    if not (_any(result[2]) or (len(result) == 5 and _any(result[3]))):
+        return None
+    done, info = copied(result[2]).astype(bool).ravel(), result[-1]
     if len(result) == 5:
-        return _plain(result[2]), _plain(result[3])
-    done, info = _plain(result[2]), result[3]
-    if not np.count_nonzero(done):
-        return False, False
+        return done, copied(result[3]).astype(bool).ravel()
     infos = [info] if isinstance(info, dict) else info
     timed_out = np.array([each.get("TimeLimit.truncated", False) for each in infos], bool).ravel()
-    done = np.asarray(done, bool).ravel()
+
     return done & ~timed_out, done & timed_out
+
+
+def ending_of_one(result: Any) -> int:
+    """The marks of a single env's step, which ended its episode."""
+    if len(result) == 5:
+        return TERMINATED * bool(result[2]) | TRUNCATED * bool(result[3])
+    info = result[3] if isinstance(result[3], dict) else result[3][0]
+    return TRUNCATED if info.get("TimeLimit.truncated") else TERMINATED
+
+
+def has_lives(result: Any) -> bool:
+    """Whether a step tells how many lives are left, as in Atari games."""
+    return type(result[-1]) is dict and "lives" in result[-1]
 
 
 def final_observations(info: Any, ended: Array, is_vector: bool) -> list[Any] | None:
@@ -95,8 +110,14 @@ def _of_env(batched: Any, env: int) -> Any:
     return batched[env]
 
 
-def _plain(flag: Any) -> Any:
-    return flag if isinstance(flag, bool | np.ndarray) else copied(flag)
+def _any(flag: Any) -> bool:
+    if flag is False:
+        return False
+    return (
+        b"\1" in flag.tobytes()
+        if getattr(flag, "dtype", None) is _BOOL
+        else bool(copied(flag).any())
+    )
 
 
 def _is_a(env: Any, name: str) -> bool:

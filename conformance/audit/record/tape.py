@@ -101,8 +101,9 @@ class Tape:
             np.zeros((len(each), self.action_size), np.float32) if action is None else action
             for each, action in zip(lanes, actions, strict=True)
         ]
-        parts = lanes, filled, rewards, marks, *zip(*frames, strict=True)
-        columns = [np.concatenate(part) for part in parts]
+        columns = [np.concatenate(part, axis=None) for part in (lanes, filled, rewards, marks)]
+        columns[1] = columns[1].reshape(len(columns[0]), -1)
+        columns += [np.concatenate(leaf) for leaf in zip(*frames, strict=True)]
         piece = self.capacity // 2
         with np.errstate(all="ignore"):
             for start in range(0, len(columns[0]), piece):

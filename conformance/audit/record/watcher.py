@@ -21,6 +21,7 @@ from replayspec.conformance.audit.record.tape import (
 
 TapeFor: TypeAlias = Callable[[dict[Leaf, bool], int], Tape]
 """Gives the tape for a layout and a size of action."""
+_ONE_MARK = list(np.arange(START + 1, dtype=np.uint8)[:, None])
 
 
 class Watcher:
@@ -42,6 +43,7 @@ class Watcher:
         self._last: list[Array] = []
         self._early_starts: list[tuple[Array, list[Array]]] = []
         self._lives: Array | None = None
+        self._row_shape: tuple[int, ...] = ()
 
     def reset(self, result: Any, which: Array | None = None) -> None:
         """Record a reset of all envs, or of those in `which`."""
@@ -61,26 +63,27 @@ class Watcher:
 
     def step(self, action: Array, result: Any, which: Array | None = None) -> None:
         """Record a step of all envs, or of those in `which`."""
-        obs, reward, info = result[0], result[1], result[-1]
-        leaves = self._leaves(obs)
+        if self._row_shape and not self._any_ended and self._step_alone(action, result):
+            return
+        leaves = self._leaves(result[0])
         frames = list(leaves.values())
         count = len(frames[0])
-        action = action.reshape(count, -1)
-        tape = self._tape or self._open(leaves, action.shape[1])
-        if [leaf.shape[1:] for leaf in frames] != self._shapes:
-            raise ValueError("the shape of its observations changes")
-        rewards, marks = copied(reward).reshape(count), self._marks(result, count)
+        tape = self._tape or self._open(leaves, action.size // count, envs.has_lives(result))
+        if frames[0].shape[1:] != self._shapes[0] or action.size != count * tape.action_size:
+            raise ValueError("the shape of its observations or actions changes")
+        rewards, marks = copied(result[1]), self._marks(result, count)
+        if rewards.size != count:
+            raise ValueError("it gives more than one reward a step")
         lanes = self._lanes if which is None else self._lanes[which]
         if which is None:
             which = self._all
         if self._any_ended:
-            marks = self._after_ends(which, marks, rewards)
-        ended = () if marks is self._no_marks else np.flatnonzero(marks & ENDED)
-        if not len(ended):
+            marks = self._after_ends(which, marks, rewards.reshape(count))
+        if marks is self._no_marks or not len(ended := np.flatnonzero(marks & ENDED)):
             tape.add((lanes, frames, action, rewards, marks))
             return
         firsts = [leaf[ended] for leaf in frames]
-        finals = envs.final_observations(info, ended, self.size is not None)
+        finals = envs.final_observations(result[-1], ended, self.size is not None)
         has_reset = finals is not None or self._mode == "same_step"
         if has_reset and not _put(finals, leaves, ended):
             marks[ended] |= UNSEEN
@@ -91,12 +94,31 @@ class Watcher:
             self._ended[which[ended]] = self._any_ended = True
             self._last = frames if count == len(self._all) else []
 
-    def _open(self, leaves: Columns, action_size: int) -> Tape:
+    def _step_alone(self, action: Array, result: Any) -> bool:
+        """The usual steps of one env with one array, where every call into NumPy counts."""
+        obs, tape = result[0], self._tape
+        if type(obs) is not np.ndarray or tape is None or action.size != tape.action_size:
+            return False
+        frames, reward = [obs.reshape(self._row_shape).copy()], copied(result[1]).reshape(1)
+        if not (result[2] or (len(result) == 5 and result[3])):
+            tape.add((self._lanes, frames, action, reward, self._no_marks))
+            return True
+        finals = envs.final_observations(result[-1], self._all, self.size is not None)
+        if not finals or type(finals[0]) is not np.ndarray or finals[0].size != obs.size:
+            return False
+        final = [finals[0].reshape(self._row_shape).copy()]
+        tape.add((self._lanes, final, action, reward, _ONE_MARK[envs.ending_of_one(result)]))
+        tape.add((self._lanes, frames, None, _ONE_MARK[0], _ONE_MARK[START]))
+        return True
+
+    def _open(self, leaves: Columns, action_size: int, has_lives: bool) -> Tape:
         layout = {
             Leaf(path, leaf.shape[1:], leaf.dtype == np.uint8): leaf.dtype.kind == "f"
             for path, leaf in leaves.items()
         }
         self._shapes = [leaf.shape for leaf in layout]
+        if len(self._all) == 1 and list(leaves) == [""] and not has_lives:
+            self._row_shape = 1, *self._shapes[0]
         self._tape = tape = self._tape_for(layout, action_size)
         tape.compute_reward = tape.compute_reward or self._compute_reward
         self._lanes = tape.new_lanes(len(self._all))
@@ -131,12 +153,13 @@ class Watcher:
         return marks
 
     def _marks(self, result: Any, count: int) -> Array:
-        terminated, truncated = envs.flags(result)
+
         marks = self._no_marks if count == len(self._all) else np.zeros(count, np.uint8)
-        if np.count_nonzero(terminated) or np.count_nonzero(truncated):
+        if flags := envs.flags(result):
+            terminated, truncated = flags
             both = np.where(terminated, TERMINATED, 0) | np.where(truncated, TRUNCATED, 0)
             marks = both.astype(np.uint8).reshape(count)
-        if type(result[-1]) is dict and "lives" in result[-1]:
+        if envs.has_lives(result):
             lives, self._lives = self._lives, copied(result[-1]["lives"]).reshape(-1)
             if lives is not None and np.count_nonzero(lost := self._lives < lives):
                 marks = marks | np.where(lost, LIFE_LOST, 0).astype(np.uint8)

@@ -40,6 +40,7 @@ def audit(
     from replayspec.conformance.audit.attach.script import Run
     from replayspec.conformance.audit.session import Session
     from replayspec.conformance.audit.terminal import announce, show_audit
+    from replayspec.conformance.report.json_text import report_json
 
     if not module and not Path(script).is_file():
         raise ConfigError(f"There is no file {script}. For a module, use -m.")
@@ -53,7 +54,7 @@ def audit(
     has_run = Run(session, batches or (), steps).execute(script, module, arguments or ())
     report = session.report(script)
     if json:
-        write_text(json, report.model_dump_json(indent=2) + "\n")
+        write_text(json, report_json(report))
     show_audit(report, console)
     is_broken = any(cause.level == "MUST" for cause in report.causes)
     raise typer.Exit(1 if is_broken else 0 if has_run and report.conforms else 2)
