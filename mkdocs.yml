@@ -92,6 +92,7 @@ nav:
       - What our buffers add: spec/our-buffers.md
       - All rules: spec/rules.md
   - Guides:
+      - Audit a training run: guides/audit.md
       - Check your buffer: guides/check.md
       - The suite in your CI: guides/ci.md
       - Train with Buffer: guides/train.md
@@ -103,6 +104,7 @@ nav:
       - Add a rule or an adapter: guides/extend.md
       - Architecture: guides/architecture.md
   - Examples:
+      - examples/audit-your-loop.md
       - examples/check-your-buffer.md
       - examples/dqn-cartpole.md
       - examples/her-bit-flipping.md

@@ -18,6 +18,7 @@ _ON_TORCH = (
     *("torch", TORCH, "numpy==2.4.6", "gymnasium==1.4.0", "tensordict==0.15.7"),
     *("tianshou==2.1.0", "stable-baselines3==2.9.2", "cpprb==11.0.0", "torchrl==0.15.0"),
 )
+_ATARI = "ale-py==0.12.1", "opencv-python-headless==5.1.0.95"
 PEERS = {
     **dict.fromkeys(["tianshou", "sb3", "cpprb", "torchrl"], _ON_TORCH),
     "rllib": ("rllib", "numpy==2.4.6", "ray[rllib]==2.61.0"),
@@ -136,7 +137,7 @@ def peers(session: nox.Session, library: str) -> None:
 @nox.session(default=False, venv_backend="none")
 def audit(session: nox.Session) -> None:
     """`replayspec audit` on real libraries and our examples, in the peers' torch environment."""
-    needs = "skrl==2.1.1", "ale-py==0.12.1", "opencv-python-headless==5.1.0.95", "numba", "pytest"
+    needs = "skrl==2.1.1", *_ATARI, "numba", "pytest"
     python = peer_python(session, *_ON_TORCH, *needs)
     old = str(session.cache_dir.resolve() / "gymnasium-0.29")
     apart = "--no-deps", "--upgrade", f"--target={old}"
@@ -201,6 +202,10 @@ def bench(session: nox.Session) -> None:
             output = results / f"{f'run-{name}' if file == 'buffer_speed' else file}.json"
             mode = "--benchmark-disable" if once else f"--benchmark-json={output}"
             session.run(python, "-m", "pytest", "-q", f"benchmarks/{file}.py", mode, env=one_thread)
+        if name == "torch":
+            session.run(python, "-m", "pip", "install", "-q", *_ATARI)
+            cost = "replayspec.benchmarks.audit_cost", *["--once"] * once
+            session.run(python, "-m", *cost, env=one_thread)
     module = python, "-m"  # The rest needs no peer.
     session.run(*module, "replayspec.benchmarks.scaling", str(results), *["--trial"] * once)
     for layout in ("atari", "vector", "short"):

@@ -46,6 +46,10 @@ def test_the_check_finds_the_bug_and_passes_the_fix(run):
     assert "STORE-final-obs" in printed
 
 
+def test_the_loop_with_a_mistake_raises_no_error(run):
+    assert run("audit_your_loop.py", needs="gymnasium") == "trained\n"
+
+
 def test_dqn_learns_and_a_stop_changes_nothing(run):
     run("dqn_cartpole.py --folder stopped --steps 2000")
     resumed = run("dqn_cartpole.py --folder stopped --steps 6000")

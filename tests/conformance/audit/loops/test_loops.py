@@ -1,5 +1,6 @@
 """`replayspec audit` on right and wrong loops. `AUDIT_SEEDS=10` runs each on ten seeds."""
 
+import importlib
 import json
 import multiprocessing
 import os
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from replayspec import Audit
 from replayspec.cli.app import main
+from replayspec.conformance.report.json_text import report_json
 from replayspec.spec.rules.registry import RULES
 from tests.conformance.audit.loops.right import RIGHT
 from tests.conformance.audit.loops.wrong import WRONG
@@ -21,6 +24,15 @@ def command(*arguments):
     os.chdir(ROOT)
     sys.argv = ["replayspec", *arguments]
     main()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _prepared():
+    """What every fork would otherwise import and build for itself."""
+    importlib.import_module("replayspec.conformance.audit.attach.script")
+    for loop in (RIGHT["tuple"], RIGHT["frozen_lake"]):
+        loop.env()
+    report_json(Audit().report())
 
 
 @pytest.fixture
