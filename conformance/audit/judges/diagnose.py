@@ -36,6 +36,12 @@ class Evidence:
     """Whether the buffer seems to hold nothing but what the watched envs did."""
 
     @cached_property
+    def share_aliased(self) -> float:
+        """Of the rows, those in which one leaf is the same on both sides."""
+        sides = zip(self.prints.obs, self.prints.next_obs, strict=False)
+        return max((float((obs[:, -1] == after[:, -1]).mean()) for obs, after in sides), default=0)
+
+    @cached_property
     def is_aliased(self) -> bool:
         """Whether both sides of every row are one frame, although some steps change it."""
         is_same = map(np.array_equal, self.prints.obs, self.prints.next_obs or [np.empty(0)])
@@ -121,7 +127,7 @@ class Suspect:
             return faults.FINAL_OBS if is_known or self.evidence.is_all_ours else None
         if not is_known:
             return None
-        if is_alias:
+        if is_alias and self.evidence.share_aliased > 0.2:  # Else it stands in for a missing one.
             return faults.ALIASED
         if self._is_later_step(view, key):
             return faults.STALE_OBS
@@ -156,7 +162,7 @@ class Suspect:
         is_near = np.isin(
             np.arange(len(keys)), rows[self.tape.episode[nodes] == self.tape.episode[node]]
         )
-        is_early = self.tape.t[node] < len(keys) - 1
+        is_early = self.tape.t[node] < len(keys) - 1 and len(nodes) > len(keys)  # Frames repeat.
         is_foreign = (~is_near & (keys != BLANK)).any()
         return faults.STACK_EPISODE if is_early or is_foreign else faults.STACK_FRAMES
 

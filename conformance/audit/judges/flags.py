@@ -85,7 +85,7 @@ class Flags:
         self._not_flags: set[str] = set()
         self._taken: set[str] = set()
         self.ends = 0
-        """How many of the rows surely ended an episode."""
+        """How many of the rows ended an episode."""
 
     def add(
         self,
@@ -97,7 +97,7 @@ class Flags:
     ) -> None:
         """Tally rows, each with its endings and its count. `taken` columns have another role."""
         self._taken = taken
-        self.ends += int(counts[sets & GOES_ON == 0].sum())
+        self.ends += int(counts[(sets & GOES_ON == 0) | (sets == TRUNCATED | GOES_ON)].sum())
         for name, values in columns.items():
             kinds = np.unique(values[values != 0])
 
@@ -149,7 +149,14 @@ class Flags:
         unfit = self._not_flags | self._taken
         columns = [c for name, c in self._columns.items() if name not in unfit]
         columns = [c for c in columns if c.misses(ENDED) < c.counts.sum() / 3 or _is_claimed(c)]
-        columns.sort(key=lambda c: (not c.is_ever_raised, not _is_claimed(c), c.is_discount))
+        columns.sort(
+            key=lambda c: (
+                not c.is_ever_raised,
+                not _is_claimed(c),
+                "termin" not in c.name,
+                c.is_discount,
+            )
+        )
         for column in columns:  # A learner uses these as they are, whatever else it is given.
             is_direct = column.is_discount or column.name.endswith("terminated")
             if is_direct and column.is_ever_raised and column.misses(ENDED) < column.misses(0):

@@ -42,8 +42,12 @@ def test_an_env_of_any_class_can_be_watched(autoreset):
     assert report
     assert (report.audit.env_steps, report.audit.rows_judged) == (800, 800)
     assert report.audit.sources[0].columns == {
-        "obs": "batch.s", "action": "batch.a", "reward": "batch.r", "next_obs": "batch.s2",
-        "n_step": "1", "terminated": "batch.d",
+        "obs": "batch.s",
+        "action": "batch.a",
+        "reward": "batch.r",
+        "next_obs": "batch.s2",
+        "n_step": "1",
+        "terminated": "batch.d",
     }
 
 
