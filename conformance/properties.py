@@ -2,27 +2,25 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from replayspec.conformance.buffers.generate.strategies import draw_any_history
+from hypothesis.strategies import SearchStrategy
+
+from replayspec.conformance.buffers.generate.anything import any_history
 from replayspec.conformance.buffers.history import Add, History, Sample
 from replayspec.conformance.buffers.subject import BufferSubject
 from replayspec.conformance.kit.case import Scope
-from replayspec.conformance.kit.picking import picking
 from replayspec.conformance.workers.pool import Runner
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
 
-if TYPE_CHECKING:
-    from hypothesis.strategies import SearchStrategy
 
-
-def histories(profile: Profile | None = None) -> "SearchStrategy[History]":
+def histories(profile: Profile | None = None) -> SearchStrategy[History]:
     """A strategy of histories that use only what the profile declares.
 
     They draw too little to test how often each step comes. `check` does that.
     """
-    return picking(partial(draw_any_history, Scope(profile or Profile(), "default")))
+    return any_history(Scope(profile or Profile(), "default"))
 
 
 def check_history(

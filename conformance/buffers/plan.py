@@ -94,7 +94,12 @@ def _explorations() -> Iterator[tuple[Theme, int, float]]:
         late = prioritized(f"late updates after {event}", updates=["late"], watched=True)
         yield replace(late, events=[event], late_events=True), 3, 0.6
     no_epsilon = {**_TELLING, "priority.epsilon": [0.0]}
-    yield prioritized("epsilon 0", settings=no_epsilon, updates=["small", "rising"]), 2, 0.5
+    yield prioritized("epsilon 0", settings=no_epsilon, updates=["small"]), 2, 0.3
+    yield (
+        prioritized("epsilon 0, from 0", settings=no_epsilon, updates=["rising"], last_adds=[0]),
+        2,
+        0.3,
+    )
     yield prioritized("huge updates", updates=["huge"], last_adds=[0]), 2, 0.3
     varied = {**_TELLING, "layout": ["varied"]}
     yield wrapped("rearranged", mixed=["multi_env"], settings=varied, rearranged=True), 2, 0.8

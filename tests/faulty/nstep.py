@@ -17,6 +17,14 @@ class RedrawsUntilAWindowIsFull(Ring):
         return super().draw(n)
 
 
+@fault("NSTEP-completes", "n_step")
+class WindowRunsOffTheArray(Ring):
+    def window(self, slots):
+        if self.config.n_step > 1 and (slots == self.slots - 1).any():
+            raise IndexError("index is out of bounds")
+        return super().window(slots)
+
+
 @fault("NSTEP-window", "n_step")
 class WindowCrossesTruncation(Ring):
     def window_goes_on(self, slots):

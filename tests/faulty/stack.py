@@ -16,6 +16,15 @@ class StackLongerThanTheBufferRaises(Ring):
         return super().frames(path, slots)
 
 
+@fault("STACK-completes", "stack")
+class StackRaisesWhereTheRingWraps(Ring):
+    def observe(self, slots):
+        reaches_back = self.data["t"][slots] > slots % self.room
+        if self.config.lookback and (reaches_back & (slots % self.room == 0)).any():
+            raise IndexError("index -1 is out of bounds")
+        return super().observe(slots)
+
+
 @fault("STACK-shape", "stack")
 class StacksOnTheLastAxis(Ring):
     def join(self, frames):

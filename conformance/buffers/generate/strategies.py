@@ -11,13 +11,12 @@ from replayspec.conformance.buffers.generate.configs import draw_config
 from replayspec.conformance.buffers.generate.stretch import fitted
 from replayspec.conformance.buffers.history import LARGE, Call, History
 from replayspec.conformance.buffers.model.ledger import TINY
-from replayspec.conformance.buffers.theme import EVENTS, Theme
+from replayspec.conformance.buffers.theme import Theme
 from replayspec.conformance.kit.case import Scope
 from replayspec.conformance.kit.picking import Pick
 from replayspec.spec.config import BufferConfig
-from replayspec.spec.profile import OPTIONS
 
-_PRIORITIES = (2.5, 0.375, -4.25, 0.0, 7.75, -0.125, 1.5, 20.5)
+PRIORITIES = (2.5, 0.375, -4.25, 0.0, 7.75, -0.125, 1.5, 20.5)
 # Within a factor of 3, so that each of six steps has a chance of at least 1/16.
 _CLOSE_PRIORITIES = ((1.0, 2.75, -1.5, 2.0), (0.375, -1.0, 0.75, 0.5))
 
@@ -45,24 +44,6 @@ def draw_history(scope: Scope, theme: Theme, pick: Pick) -> History:
         rearranged=theme.rearranged,
     )
     return fitted(history, scope.profile)
-
-
-def draw_any_history(scope: Scope, pick: Pick) -> History:
-    """A history on no theme. Each first choice is the simplest, for Hypothesis to shrink to."""
-    events = [event for event in EVENTS if event in scope.profile.features and pick(range(4)) == 3]
-    theme = Theme(
-        "any",
-        mixed=OPTIONS,
-        events=events,
-        rooms=(1, 2, 3, 4, 5, 6, 8, 3, 4, TINY, 24),
-        envs=(2, 3),
-        fill=pick(("few", "filling", "wrapped", "any", "wrapped", "any")),
-        reads=(0, 1, 2),
-        updates=pick(((), (), ["duplicates"], ["late"]))
-        if "priority" in scope.profile.features
-        else (),
-    )
-    return draw_history(scope, theme, pick)
 
 
 @cache
@@ -191,7 +172,7 @@ class _Script:
 
     def _prioritize(self, counts: Sequence[int] = (2, 3, 1, 12)) -> calls.Prioritize:
         close = self.theme.measure and not self.theme.edges  # Few draws need wide differences.
-        values = self._pick(*_CLOSE_PRIORITIES) if close else _PRIORITIES
+        values = self._pick(*_CLOSE_PRIORITIES) if close else PRIORITIES
         # Beside a huge priority, an ordinary one would never be drawn.
         counts = (12,) if self.theme.edges or "huge" in self.theme.updates else counts
         start, count = self.pick(range(12)), self._pick(*counts)
@@ -205,8 +186,10 @@ class _Script:
         first = self.pick(range(len(values)))
         step = self._pick(1, 3)
         chosen = [values[(first + step * i + i // 4) % len(values)] for i in range(len(places))]
+        if self.config.priority and not self.config.priority.epsilon:
+            chosen = [value or 1 for value in chosen]
         if "small" in self.theme.updates:
-            chosen = [(value or 1) * 1e-4 for value in chosen]  # Never 0, since epsilon may be.
+            chosen = [value * 1e-4 for value in chosen]
         return calls.Prioritize(places=tuple(places), values=tuple(chosen))
 
     def _event(self, event: str) -> Iterator[Call]:

@@ -91,7 +91,9 @@ class Draws:
     refusals: list[Failure] = field(default_factory=list)
     """The draws that failed, after each of which a smaller batch was tried."""
     awaited: Awaited | None = None
-    """What had still not come when a sweep ended."""
+    """What had still not come when a sweep or a measurement ended."""
+    drawn_before: frozenset[FedStep] = frozenset()
+    """The steps that came in earlier reads, with no call since that adds or evicts any."""
     handles: list[Sighting] = field(default_factory=list)
     episode_ids: list[Sighting] = field(default_factory=list)
     has_spare_handles: bool = False

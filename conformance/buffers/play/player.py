@@ -99,7 +99,7 @@ class _Player:
         if ("sequences" if is_sequences else call.call) in ledger.profile.lacks:
             return
         if isinstance(call, calls.Add | calls.Cut | calls.Clear | calls.Save | calls.Update):
-            self._names.note_write()
+            reader.note_write()
         reads: Iterator[Observation] = iter(())
         match call:
             case calls.Add():

@@ -35,6 +35,12 @@ class Reader:
         self.last_batch: list[FedStep] = []
         """The steps of the last batch of rows, if all were readable."""
         self._just_drawn: set[FedEpisode] = set()
+        self._drawn_since_write: frozenset[FedStep] = frozenset()
+
+    def note_write(self) -> None:
+        """Record a call that may add, move or evict steps."""
+        self._names.note_write()
+        self._drawn_since_write = frozenset()
 
     def sample(self, call: Sample) -> Iterator[Draws]:
         """One batch, or as many as it takes to see every likely row."""
@@ -86,12 +92,15 @@ class Reader:
     def _draws(self, draws: Draws, call: Sample | Sequences | Measure) -> Iterator[Draws]:
         """What was drawn is yielded also if a call then fails."""
         ledger, drawing = self._ledger, Drawing(draws, self._ledger, self._driver, self._names)
-        self.last_batch = []
+        self.last_batch, draws.drawn_before = [], self._drawn_since_write
         try:
             is_ready = len(ledger.retention.stored()) >= ledger.profile.min_steps
             if is_ready and ledger.drawable(draws.sequences):
                 if isinstance(call, Measure):
                     self._measure(drawing, call)
+                    draws.awaited = Awaited(ledger, draws.sequences, _BATCH)
+                    total = sum(len(batch.places) for batch in draws.batches)
+                    draws.awaited.see(filter(None, draws.outcomes), total)
                 elif isinstance(call, Sample) and call.n:
                     drawing.draw(call.n, watch=True)
                 else:
@@ -99,6 +108,7 @@ class Reader:
         except Failed:
             yield draws
             raise
+        self._drawn_since_write |= set() if draws.sequences else set(draws.steps)
         self._just_drawn = {step.episode for step in draws.steps}
         if draws.is_readable and not draws.sequences:
             outcomes = (draws.outcomes[place] for place in draws.batches[-1].places)

@@ -28,7 +28,10 @@ def judge_coverage(notes: Notes, draws: Draws) -> None:
     missing = {s: chance for s, chance in awaited.steps.items() if awaited.is_overdue(s, chance)}
     for step, absence in absences(retention, notes.ledger.config, missing, seen):
         odds = f"a probability of {missing[step]:.3g}", f"not once in {awaited.draws} draws"
-        if absence in _HARMLESS:
+        if step in draws.drawn_before and not draws.sequences and absence is not Absence.MOST:
+            message = f"Step {step} is no longer drawn, though nothing has been added since it was."
+            notes.fail("SAMPLE-every-step", step, message, *odds)
+        elif absence in _HARMLESS:
             rule, text = _HARMLESS[absence]
             notes.fail(rule, step, f"Step {step} {text}.", *odds)
             _excuse_what_needs(notes, step, absence)
