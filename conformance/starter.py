@@ -17,7 +17,7 @@ from replayspec.spec.profile import Profile
 class Adapter:
     """The suite builds one for each history. Raise `replayspec.Unsupported` to refuse a config."""
 
-    # Declare each further feature once you handle it. `replayspec list` shows them all.
+    # Features are all that a profile needs. `replayspec explain` lists them.
     profile = Profile(features={"len"})
 
     def __init__(self, config: BufferConfig, compute_reward: Any = None) -> None:
@@ -38,7 +38,10 @@ class Adapter:
         self.buffer.append({name: value[0].copy() for name, value in step.items()})
 
     def sample(self, n: int) -> dict[str, Any]:
-        """Each array leads with `n`. `truncated` is optional, and is checked if it is there."""
+        """Arrays or tensors that lead with `n`. `truncated` is optional.
+
+        A `discount`, which is 0 after a termination, may stand in for `terminated`.
+        """
         rows = random.choices(self.buffer, k=n)
         return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 

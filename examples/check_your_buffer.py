@@ -45,9 +45,8 @@ class FixedRing(Ring):
 if __name__ == "__main__":
     for buffer_class in (Ring, FixedRing):
         report = replayspec.check(buffer_class)
-        passed, failed = report.counts["passed"], report.counts["failed"]
-        print(f"{buffer_class.__name__}: {passed} rules passed, {failed} failed")
-        for result in report.results:
-            if example := result.counterexample:
-                print(f"\n{result.rule}: {example.message}\n{example.picture}")
-                print(f"allowed: {example.allowed}\nactual:  {example.actual}\n")
+        print(f"{buffer_class.__name__} {'conforms' if report.conforms else 'does not conform'}")
+        for cause in report.causes:
+            example = cause.counterexample
+            print(f"\n{cause.rules[0]}, {cause.effect}: {cause.message}\n{example.picture}")
+            print(f"allowed: {example.allowed}\nactual:  {example.actual}\n")

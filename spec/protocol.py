@@ -33,7 +33,7 @@ class Backend(Protocol):
     def sample(self, n: int) -> Rows:
         """Draw `n` rows: at least `obs`, `action`, `reward`, `next_obs` and `terminated`.
 
-        With `beta` it also takes `beta=`.
+        A `discount` may stand in for that flag. With `beta` it also takes `beta=`.
         """
 
 

@@ -60,14 +60,16 @@ DIAGRAMS = {
     .cells("a2 [a3] [a4] | b0", "k = 2, discount = gamma²")
     .heading("At the newest step")
     .cells("a2 a3 [a4] > _", "k = 1, discount = gamma"),
-    "priority": Figure("Priorities 1, 4 and 16 with alpha 0.5 give chances of 1/7, 2/7 and 4/7.")
+    "priority": Figure(
+        "Priorities 1, 4 and 16 with alpha 0.5 give probabilities of 1/7, 2/7 and 4/7."
+    )
     .heading("With alpha 0.5, beta 1 and epsilon 0")
     .cells("a0 a1 a2")
     .labels("1 -4 16", "the values that were set")
     .labels("1 4 16", "priority")
     .labels("1 2 4", "priority to the power alpha")
     .labels("1 1/2 1/4", "weight")
-    .heading("Their chances")
+    .heading("Their probabilities")
     .strip({"a0": 1, "a1": 2, "a2": 4})
     .heading("A new step arrives with the largest priority, 16")
     .strip({"a0": 1, "a1": 2, "a2": 4, "a3": 4}),
@@ -128,11 +130,13 @@ DIAGRAMS = {
     .cells("[a0] T b0 b1 T", "env 0: b is stored, not reported")
     .cells("[c0] [c1] [c2] [c3] T", "env 1"),
     "architecture": Figure("The stages of one run of the suite.")
+    .stage("Smoke test", "finds a config with which the adapter works", "b")
     .stage("Plan", "campaigns for what the profile declares")
     .stage("Generate", "Hypothesis draws histories, as data")
-    .stage("Play", "a worker makes the calls on the backend", "b")
-    .stage("Judge", "each row against the ledger of what was fed")
-    .stage("Reduce", "to the smallest history with that symptom")
-    .stage("Blame", "the rule for what that history still needs")
+    .stage("Play", "calls the backend, and yields observations", "b")
+    .stage("Judge", "observations against the ledger, by rule")
+    .stage("Reduce", "to the smallest history, and what it needs")
+    .stage("Fit", "searches again under declarations that fit")
+    .stage("Group", "findings into causes, tried at a realistic size")
     .stage("Report", "one record, from which every view derives", "c"),
 }

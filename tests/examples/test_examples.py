@@ -42,8 +42,9 @@ def test_each_example_has_a_page_and_a_test(script):
 
 def test_the_check_finds_the_bug_and_passes_the_fix(run):
     printed = run("check_your_buffer.py", needs="numpy")
-    assert re.findall(r"(\d+) failed", printed) == ["1", "0"]
-    assert "STORE-final-obs" in printed
+    assert printed.startswith("Ring does not conform")
+    assert "FixedRing conforms" in printed
+    assert re.findall(r"[A-Z]+-[a-z-]+", printed) == ["STORE-final-obs"]
 
 
 def test_the_loop_with_a_mistake_raises_no_error(run):

@@ -28,7 +28,7 @@ def check(
     ] = "reference",
     rules: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATTERN", help="Check only these rules, as in 'HER-*'. Repeatable."),
+        typer.Option(metavar="PATTERN", help="Report only these rules, as in 'HER-*'. Repeatable."),
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same report.")] = 0,
     effort: Annotated[

@@ -59,9 +59,8 @@ def judge_spread(
                 is_independent = False
                 message = (
                     f"Rows {'cluster' if is_clustered else 'are spread evenly'}: "
-                    f"too {'many' if seen > batches * tail else 'few'} batches of {n} hold "
-                    f"{cell.name} at {'least' if span.start else 'most'} "
-                    f"{span.start or span.stop - 1} times."
+                    f"too {'many' if seen > batches * tail else 'few'} batches of {n} "
+                    f"{_holding(cell.name, span)}."
                 )
                 allowed = f"about {batches * tail:.0f} such batches in {batches}"
                 notes.fail(
@@ -70,6 +69,14 @@ def judge_spread(
         notes.met(clustered, n > 1)
         notes.met(even or clustered, n > 1)
     return is_independent
+
+
+def _holding(name: str, span: range) -> str:
+    bound = span.start or span.stop - 1
+    times = "once" if bound == 1 else f"{bound} times"
+    return (
+        f"hold {name} at {'least' if span.start else 'most'} {times}" if bound else f"lack {name}"
+    )
 
 
 def _judge_pairs(notes: Notes, tally: Tally) -> None:
