@@ -16,6 +16,7 @@ from replayspec.conformance.report.causes import show_cause
 from replayspec.conformance.report.record import Report
 from replayspec.conformance.targets import load_target
 from replayspec.spec.rules.calls import given
+from replayspec.spec.rules.registry import RULES
 from tests.docs.blocks import BLOCKS, ROOT, session_source
 
 NOT_RUN = [block for block in BLOCKS if not block.session and not block.is_included]
@@ -87,6 +88,11 @@ def test_the_readme_quotes_a_published_failure_as_the_terminal_shows_it():
     assert title in shown
     assert " ".join(account.split()) in " ".join(shown.split()), shown
     assert f"tianshou {report.versions['tianshou']}:" in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_readme_counts_the_rules():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert set(re.findall(r"(\d+) rules", readme)) == {str(len(RULES))}
 
 
 def test_the_examples_start_from_the_quoted_config():
