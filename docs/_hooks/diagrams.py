@@ -130,7 +130,7 @@ DIAGRAMS = {
     .cells("[a0] T b0 b1 T", "env 0: b is stored, not reported")
     .cells("[c0] [c1] [c2] [c3] T", "env 1"),
     "architecture": Figure("The stages of one run of the suite.")
-    .stage("Smoke test", "finds a config with which the adapter works", "b")
+    .stage("Smoke", "finds a config with which the adapter works", "b")
     .stage("Plan", "campaigns for what the profile declares")
     .stage("Generate", "Hypothesis draws histories, as data")
     .stage("Play", "calls the backend, and yields observations", "b")
