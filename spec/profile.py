@@ -28,6 +28,7 @@ Withheld: TypeAlias = Literal[
 
 NewPriority: TypeAlias = Literal[
     "counts_duplicates",
+    "any_duplicate",
     "resets_on_clear",
     "starts_with_epsilon",
     "set_when_drawable",
@@ -114,6 +115,7 @@ class Profile(Model):
     new_priority: frozenset[NewPriority] = frozenset()
     """How a new step's priority differs from the largest that any step has held, and at least 1.
     `counts_duplicates`: a value counts even if a later one in the same call replaces it.
+    `any_duplicate`: which of one call's values for a step stays is left open, so they are equal.
     `resets_on_clear`: `clear` forgets the largest. `starts_with_epsilon`: the least is
     `1 + epsilon`. `set_when_drawable`: a withheld step gets it on release, not when it is added.
     `kept_only`: only the priorities that kept steps hold now count. `below_one`: with that, the

@@ -17,7 +17,7 @@ _WITHHELD = (
 )
 _NEW_PRIORITIES = (
     *({"starts_with_epsilon"}, {"counts_duplicates"}, {"resets_on_clear"}),
-    *({"kept_only"}, {"kept_only", "below_one"}, {"set_when_drawable"}),
+    *({"kept_only"}, {"kept_only", "below_one"}, {"set_when_drawable"}, {"any_duplicate"}),
 )
 _PRESENCE: list[dict[str, Any]] = [
     *({"withheld": {reason}} for reason in _WITHHELD),
@@ -55,7 +55,8 @@ def declarations(finding: Finding, profile: Profile) -> Iterator[Declaration]:
                 # The first that fits is taken, and the few measurements cannot refute a wide one.
                 scopes = [*narrow, axes] if "draws" in axes else [axes, *narrow]
                 yield from (Declaration(each, aspects) for each in scopes)
-    if violation.rule == "STORE-eviction" and not profile.declares("eviction"):
+    # An order that only a load or an update upsets is no way of evicting.
+    if "STORE-eviction" in violation.rules and not profile.declares("eviction"):
         yield Declaration({"eviction": "any"}, ["presence"], is_harmless=False)
     if violation.rule == "SEQUENCE-consecutive" and not profile.declares("sequence_bounds"):
         yield Declaration({"sequence_bounds": "env"}, ["boundary"], is_harmless=False)

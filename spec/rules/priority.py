@@ -175,7 +175,7 @@ RULES = (
             "the largest priority."
         ),
         why="Batches are drawn with replacement, so most updates hold duplicates.",
-        hint="A vectorised tree update may add both differences, or keep the first value.",
+        hint="A vectorised tree update may add both differences.",
         features=["priority"],
         examples=[
             Example(

@@ -208,6 +208,13 @@ class WeightlessNewStepsGetOne(Weightless):
 
 
 @fault("PRIORITY-duplicates", "priority")
+class DuplicatesAddUp(Ring):
+    def updates(self, step_ids, priorities):
+        totals = (step_ids[:, None] == step_ids) @ priorities
+        return super().updates(step_ids, totals)
+
+
+@fault("SAMPLE-default-axes", "priority")
 class FirstDuplicateWins(Ring):
     def updates(self, step_ids, priorities):
         return super().updates(step_ids[::-1], priorities[::-1])
@@ -282,7 +289,7 @@ class Float64TreeAddsDifferences(Ring):
     tree_type = AddsDifferences
 
 
-@fault("PRIORITY-duplicates", "priority")
+@fault("SAMPLE-default-axes", "priority")
 class DuplicatesAfterAnUnstableSort(Ring):
     def updates(self, step_ids, priorities):
         order = np.argsort(step_ids, kind="heapsort" if len(step_ids) > 16 else "stable")

@@ -97,7 +97,8 @@ class Ledger:
     ) -> None:
         """Of duplicates only the last counts, and an update that comes too `late` is ignored."""
         last = dict(zip(steps, values, strict=True))
-        if len(set(zip(steps, values, strict=True))) > len(last):
+        is_open = "any_duplicate" in self.profile.new_priority  # Their values are then equal.
+        if len(steps if is_open else set(zip(steps, values, strict=True))) > len(last):
             self.note("duplicates")
         counted = "counts_duplicates" in self.profile.new_priority
         for step, value in zip(steps, values, strict=True) if counted else last.items():
@@ -107,6 +108,11 @@ class Ledger:
                 step.priority = abs(value) + self._epsilon
                 self._largest_priority = max(self._largest_priority, step.priority)
                 self._prioritized = True
+
+    def hold_back(self, steps: Iterable[FedStep]) -> None:
+        """These steps are seen not to be drawn yet, whatever the profile withholds."""
+        if "set_when_drawable" in self.profile.new_priority:
+            self._unreleased += steps
 
     def mass(self, step: FedStep) -> float:
         """What a step's chance is proportional to."""

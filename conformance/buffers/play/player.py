@@ -217,6 +217,9 @@ class _Player:
     def _set_priorities(
         self, steps: list[FedStep], values: list[float], late: set[FedStep]
     ) -> None:
+        if "any_duplicate" in self._ledger.profile.new_priority:
+            last = dict(zip(steps, values, strict=True))
+            values = [last[step] for step in steps]
         if steps:
             self._ledger.prioritize(steps, values, late)
             handles = [self._names.handles.get(step, 0) for step in steps]

@@ -136,6 +136,7 @@ class Reader:
                 return
             awaited.see(drawing.fresh, came)
         draws.awaited = awaited
+        ledger.hold_back(s for s, chance in awaited.steps.items() if awaited.is_overdue(s, chance))
         draws.twin_agrees = self._driver.twin.agrees if self._driver.twin else None
         # One row may be a view of the storage. If it is overwritten, that shows when it recurs.
         for _ in range(_SCRIBBLED_SINGLES if self._history.scribble == "results" else 1):
