@@ -19,6 +19,7 @@ from replayspec.conformance.workers.pool import open_runner
 from replayspec.spec.config import BufferConfig
 from replayspec.spec.errors import AdapterError, ConfigError, suggestion
 from replayspec.spec.features import FEATURES
+from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
 from replayspec.spec.rules.registry import SPEC_VERSION, find_rule, select_rules
 from replayspec.spec.rules.rule import EFFORTS, Effort, Rule
@@ -66,7 +67,7 @@ def check(
             if any(rule.group in subject.groups for rule in selected)
         ]
     name = _name(target)
-    summary = Summary(name, selected, outcomes)
+    summary = Summary(name, selected, outcomes, scope.profile)
     fitted = [o.trials.scope.profile for o in outcomes if o.trials.scope.profile != scope.profile]
     return Report(
         target=name.encode(errors="backslashreplace").decode(),  # A path may hold any bytes.
@@ -93,12 +94,21 @@ def rules_to_check(patterns: str | Sequence[str], effort: Effort) -> list[Rule]:
     return rules
 
 
-def replay(target: str | Factory, rule: str, case: Mapping[str, Any], seed: int = 0) -> None:
-    """Run a counterexample again, and raise `AssertionError` if it still breaks the rule."""
+def replay(
+    target: str | Factory,
+    rule: str,
+    case: Mapping[str, Any],
+    seed: int = 0,
+    profile: Profile | None = None,
+) -> None:
+    """Run a counterexample again, and raise `AssertionError` if it still breaks the rule.
+
+    A `profile` stands in for the target's own, for a failure that shows only under one that fits.
+    """
     subject = subject_of(find_rule(rule))
     parsed = subject.case_type.model_validate(case)
     with open_runner(target) as runner:
-        trials = Trials(runner, subject, Scope(runner.profile(), "default"))
+        trials = Trials(runner, subject, Scope(profile or runner.profile(), "default"))
         for each in replay_seeds(seed):
             verdict = trials.verdict(parsed, each)
             if verdict.refusal is not None:

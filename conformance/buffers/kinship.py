@@ -57,11 +57,27 @@ def accounts_for(finding: Finding, other: Finding) -> bool:
     return ours.is_harmful and _leads_to(finding, other)
 
 
+def keeps_apart(root: Finding, other: Finding) -> bool:
+    """Whether these are two faults, even if a third finding is akin to both."""
+    if not all(f.violation.is_harmful and not f.violation.is_excusable for f in (root, other)):
+        return False
+    if other.violation.mishap and (other.needs - root.needs) & _MOVING_CALLS:
+        return not accounts_for(root, other)
+    endings = [_with_cuts(each.needs) & {"termination", "truncation"} for each in (root, other)]
+    if not all(endings) or endings[0] & endings[1]:
+        return False
+    # A lost last step is harmful only if it is terminal, so one loss can seem to need each ending.
+    is_loss = root.violation.about == other.violation.about == "presence"
+    return not is_loss or not (root.needs ^ other.needs).isdisjoint(OPTIONS)
+
+
 def _is_like(finding: Finding, other: Finding) -> bool:
     """Two symptoms in one aspect."""
     about, symptom = _aspect(finding), finding.violation.symptom
     if about == "calls":  # Errors from two places are two faults.
         return symptom == other.violation.symptom and _has(other, finding.needs)
+    if finding.violation.rule == "STACK-next-obs":  # It is judged only where `obs` is right.
+        return other.violation.rule == "STACK-next-obs" and _has(other, finding.needs)
     if about == "sharing":
         return not {"scribbled_arguments"} & (finding.needs ^ other.needs)
     ignored = {"presence": _ENDINGS, "boundary": _LENSES}.get(about, frozenset())
@@ -73,7 +89,8 @@ def _leads_to(finding: Finding, other: Finding) -> bool:
     ours, theirs = finding.violation.about, other.violation.about
     if finding.needs & _EVENTS != other.needs & _EVENTS and not other.needs & _EVENTS <= _LENSES:
         return False
-    if finding.needs & _MOVING_CALLS and {ours, theirs} <= _STRUCTURE:
+    moved = _STRUCTURE | {"reward"} if finding.needs == other.needs else _STRUCTURE
+    if finding.needs & _MOVING_CALLS and {ours, theirs} <= moved:
         return _has(other, finding.needs - _ENDINGS - _LENSES)
     lenses = _LENSES if ours in ("ending", "ids", "values") else frozenset()
     is_lost_goal = (ours, other.violation.rule) == ("relabelling", "HER-originals")
@@ -103,7 +120,12 @@ def _has_harmless_side(finding: Finding, other: Finding) -> bool:
 def _has(finding: Finding, needs: frozenset[str]) -> bool:
     """A wrong range of goals shows under each strategy as a failure of that strategy."""
     wanted = {need for need in needs if not need.startswith("hindsight.strategy")}
-    return wanted <= finding.violation.traits
+    return wanted <= _with_cuts(finding.violation.traits)
+
+
+def _with_cuts(traits: frozenset[str]) -> frozenset[str]:
+    """A cut ends an episode as a time limit does."""
+    return traits | {"truncation"} if "cut" in traits else traits
 
 
 def _aspect(finding: Finding) -> Aspect:

@@ -72,7 +72,7 @@ def needs_of(
     if "full" in needs and shows(never_full(history)):
         needs -= {"full", "wrap"}
     elif not any(map(shows, _larger(history, max(_ROOMY, (room + 1) | 1)))):
-        is_tree = POWER_OF_TWO in traits and shows(shifted(history, 2 * max(room, TINY)))
+        is_tree = POWER_OF_TWO in traits and any(map(shows, _larger(history, 2 * max(room, TINY))))
         needs |= {POWER_OF_TWO} if is_tree else traits & {SMALL}
     needs -= {"full"} if "wrap" in needs else set()
     needs -= {"episode_end"} if needs & {"termination", "truncation", "cut"} else set()
@@ -84,9 +84,7 @@ def at_realistic_size(history: History, needs: frozenset[str]) -> Sequence[Histo
     if history.is_about_size or any(isinstance(call, Measure) for call in history.calls):
         return ()
     room = max(_REALISTIC // history.config.num_envs, history.config.env_capacity)
-    if POWER_OF_TWO in needs:
-        return [shifted(history, 1 << (room - 1).bit_length())]
-    return _larger(history, room)
+    return _larger(history, 1 << (room - 1).bit_length() if POWER_OF_TWO in needs else room)
 
 
 def never_full(history: History) -> History:
@@ -103,8 +101,9 @@ def in_ordinary_use(history: History) -> Sequence[History]:
 
 
 def _larger(history: History, room: int) -> list[History]:
-    """With more episodes, and with longer ones."""
-    return [shifted(history, room), scaled(history, -(-room // history.config.env_capacity) | 1)]
+    """With more episodes, and with longer ones. The room is a power of two in both, or neither."""
+    factor = -(-room // history.config.env_capacity)
+    return [shifted(history, room), scaled(history, factor | (not is_power_of_two(room)))]
 
 
 def _settings(history: History) -> Iterator[tuple[str, Any]]:

@@ -87,6 +87,10 @@ class BufferSubject(Subject):
         """By what each is about, and what it needs."""
         return kinship.accounts_for(finding, other)
 
+    def keeps_apart(self, root: Finding, other: Finding) -> bool:
+        """By the endings and the calls that each needs."""
+        return kinship.keeps_apart(root, other)
+
     def hint(self, finding: Finding) -> str:
         """From the wrong value, or from what the failure needs."""
         return hint(finding)

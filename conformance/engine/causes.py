@@ -49,16 +49,19 @@ def faults_behind(findings: Sequence[Finding], subject: Subject) -> list[Fault]:
 
     faults: list[Fault] = []
     for finding in sorted(findings, key=lambda finding: finding.rank):
-        owners = [f for f in faults if any(accounts_for(each, finding) for each in f.findings)]
+        near = [f for f in faults if not subject.keeps_apart(f.root, finding)]
+        owners = [f for f in near if any(accounts_for(each, finding) for each in f.findings)]
         # It may also be at the root of faults that came first only because their cases are smaller.
-        parts = [f for f in faults if accounts_for(finding, f.root) and finding.outweighs(f.root)]
+        parts = [f for f in near if accounts_for(finding, f.root) and finding.outweighs(f.root)]
         if finding.violation.is_excusable:  # Then it is no surer than they are.
             owners, parts = owners or [f for f in parts if f.root.violation.is_harmful], []
-        home = owners[0] if owners else Fault([])
+        alike = [f for f in owners if f.root.violation.symptom == finding.violation.symptom]
+        home = (alike or owners or [Fault([])])[0]
         home.findings.append(finding)
         faults += [home] * (not owners)
         for part in parts:
-            if part is not home and home.root.outweighs(part.root):
+            is_apart = part is home or subject.keeps_apart(home.root, part.root)
+            if not is_apart and home.root.outweighs(part.root):
                 home.findings += part.findings
                 faults.remove(part)
     return faults

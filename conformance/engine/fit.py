@@ -8,6 +8,7 @@ from replayspec.conformance.engine.trials import Trials
 from replayspec.conformance.kit.case import Case, Finding
 from replayspec.conformance.kit.subject import Declaration
 from replayspec.spec.profile import Profile
+from replayspec.spec.rules.registry import RULES
 
 _WITNESSES = 30
 """How many of the run's cases a declaration must fit before a whole search is spent on it."""
@@ -33,7 +34,8 @@ def fit(trials: Trials, first: Learned, search: Callable[[Trials], Learned]) -> 
         second = search(fitted)
         harms = {f.violation.symptom for f in first.findings if f.violation.is_harmful}
         harms -= {finding.violation.symptom for finding in explained}
-        holding = [each for each in declarations if _holds(each, second, harms)]
+        rest = [f for f in second.findings if not _is_another_fault(f, explained)]
+        holding = [each for each in declarations if _holds(each, rest, harms)]
         if holding == declarations:
             harmless = [each for each in declarations if each.is_harmless]
             settled = [
@@ -44,9 +46,16 @@ def fit(trials: Trials, first: Learned, search: Callable[[Trials], Learned]) -> 
     return Fit(trials.scope.profile, first)
 
 
-def _holds(declaration: Declaration, second: Learned, harms: set[str]) -> bool:
+def _is_another_fault(finding: Finding, explained: Sequence[Finding]) -> bool:
+    """Whether it hid behind an explained harm: the same symptom, but after a call such as load."""
+    hiding = [each.violation for each in explained if each.violation.is_harmful]
+    groups = {RULES[each.rules[0]].group for each in hiding if each.rule == finding.violation.rule}
+    return bool(groups) and RULES[finding.violation.rules[0]].group not in groups
+
+
+def _holds(declaration: Declaration, findings: Sequence[Finding], harms: set[str]) -> bool:
     """It must bring no new harm. One that could excuse real harm must leave none."""
-    violations = [finding.violation for finding in second.findings]
+    violations = [finding.violation for finding in findings]
     left = {v.symptom for v in violations if v.is_harmful and v.about in declaration.aspects}
     return left <= harms if declaration.is_harmless else not left
 
@@ -54,7 +63,10 @@ def _holds(declaration: Declaration, second: Learned, harms: set[str]) -> bool:
 def _promising(trials: Trials, learned: Learned) -> list[Declaration]:
     """For each finding in turn, the declaration that removes it and the most other failures."""
     chosen: list[Declaration] = []
-    for finding in sorted(learned.findings, key=lambda finding: finding.rank):
+    # What the other axes mean depends on which steps are there, so that is settled first.
+    for finding in sorted(
+        learned.findings, key=lambda each: (each.violation.about != "presence", each.rank)
+    ):
         current = trials.under(_declaring(trials.scope.profile, chosen))
         if finding.violation.is_fatal or (chosen and not current.shows(finding, finding.case, 2)):
             continue

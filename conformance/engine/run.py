@@ -56,21 +56,20 @@ def run(trials: Trials, seed: int, known: Sequence[KnownFailure], progress: Prog
     faults = faults_behind(learned.findings, subject)
     if not admission.is_blocked:
         progress("trying each cause at a realistic size", 0, 0)
-        faults = _at_realistic_size(
-            Search(trials, seed, progress=progress, learned=learned), faults
-        )
+        again = Search(trials, seed, progress=progress, learned=learned)
+        faults = _at_realistic_size(again, trials.under(fitted.profile), faults)
         faults = with_examples(trials, faults)
         trials = trials.under(fitted.profile)
     return Outcome(trials, learned, faults, assign(known, learned.pinned, faults))
 
 
-def _at_realistic_size(search: Search, faults: list[Fault]) -> list[Fault]:
+def _at_realistic_size(search: Search, fitted: Trials, faults: list[Fault]) -> list[Fault]:
     """What looked harmless in a small buffer may turn out not to be, and is then looked into."""
     trials, subject = search.trials, search.trials.subject
     seen: dict[Finding, bool | None] = {}
 
     def like(root: Finding, case: Case) -> list[Finding]:
-        found = trials.findings(case, root.seed)
+        found = trials.under(root.profile or trials.scope.profile).findings(case, root.seed)
         return [each for each in found if each.violation.about == root.violation.about]
 
     def worse_than(root: Finding) -> list[Finding]:
@@ -83,9 +82,17 @@ def _at_realistic_size(search: Search, faults: list[Fault]) -> list[Fault]:
                 break
         for case in () if root.violation.is_harmful else subject.in_ordinary_use(root):
             found += like(root, case)
-        return [each for each in found if not root.outweighs(each)]
+        worse = [each for each in found if not root.outweighs(each)]
+        # What the profile that fits has explained in a small buffer, it explains in a large one.
+        is_settled = "SAMPLE-default-axes" in root.violation.rules
+        return [each for each in worse if not is_settled or fitted.shows(each, each.case)]
 
-    while untried := [fault.root for fault in faults if fault.root not in seen]:
+    def doubtful(fault: Fault) -> list[Finding]:
+        """Each error is tried, since one that passes for a side of another fault may be its own."""
+        errors = {f.violation.symptom: f for f in fault.findings[::-1] if f.violation.mishap}
+        return [fault.root, *(f for f in errors.values() if not f.violation.is_harmful)]
+
+    while untried := list({f: None for fault in faults for f in doubtful(fault) if f not in seen}):
         search.investigate(chain(*trials.runner.map(worse_than, untried)))
         faults = faults_behind(search.learned.findings, subject)
     for fault in faults:

@@ -10,9 +10,9 @@ from itertools import groupby
 
 from replayspec.conformance.engine.known import replayed
 from replayspec.conformance.engine.shrink import reduce
-from replayspec.conformance.engine.trials import Trials, findings_in
+from replayspec.conformance.engine.trials import Trials
 from replayspec.conformance.kit.case import Case, Finding
-from replayspec.conformance.kit.seeds import derive_seed
+from replayspec.conformance.kit.seeds import derive_seed, replay_seeds
 from replayspec.conformance.kit.subject import Campaign
 from replayspec.conformance.kit.verdict import Verdict, Violation
 from replayspec.conformance.report.record import KnownFailure
@@ -75,7 +75,7 @@ class Search:
             for results in runner.map(self._run_campaign, wave):
                 for case, seed, verdict in results:
                     self.learned.note(case, verdict)
-                    suspects += findings_in(verdict, case, seed)
+                    suspects += trials.findings_in(verdict, case, seed)
             self.investigate(suspects)
             self._usual_seconds = self._usual_seconds or runner.slowest
         return self.learned
@@ -122,7 +122,8 @@ class Search:
         for suspect in sorted(suspects, key=lambda suspect: suspect.rank):
             if not is_explained(suspect):
                 self._report(f"reducing a failure of {suspect.violation.rules[0]}")
-                findings.append(self._with_needs(self._reduced(suspect, is_explained)))
+                reduced = self._reduced(suspect, is_explained)
+                findings.append(self._with_needs(reduced, is_explained))
         return findings
 
     def _reduced(self, suspect: Finding, is_explained: Callable[[Finding], bool]) -> Finding:
@@ -133,9 +134,16 @@ class Search:
 
         return reduce(suspect, trials.subject, trials.scope, attempt, is_explained)
 
-    def _with_needs(self, finding: Finding) -> Finding:
+    def _with_needs(
+        self, finding: Finding, is_explained: Callable[[Finding], bool] = lambda finding: False
+    ) -> Finding:
         def shows(case: Case) -> bool:
-            return self.trials.shows(finding, case, 2, self._seconds_for(finding))
+            """Another fault with the same symptom says nothing of what this one needs."""
+            return any(
+                each.violation.symptom == finding.violation.symptom and not is_explained(each)
+                for seed in replay_seeds(finding.seed)[:2]
+                for each in self.trials.findings(case, seed, self._seconds_for(finding))
+            )
 
         return replace(finding, needs=self.trials.subject.needs(finding, self.trials.scope, shows))
 

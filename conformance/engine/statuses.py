@@ -10,6 +10,7 @@ from replayspec.conformance.engine.causes import Fault
 from replayspec.conformance.engine.run import Outcome
 from replayspec.conformance.kit.case import Finding
 from replayspec.conformance.report.record import Cause, Counterexample, Result, Status
+from replayspec.spec.profile import Profile
 from replayspec.spec.rules.registry import RULES
 from replayspec.spec.rules.rule import Rule
 
@@ -21,6 +22,7 @@ class Summary:
     target: str
     selected: Sequence[Rule]
     outcomes: Sequence[Outcome]
+    declared: Profile
 
     def causes(self) -> tuple[Cause, ...]:
         """Worst first."""
@@ -96,9 +98,18 @@ class Summary:
             picture=violation.picture,
             case=case,
             seed=finding.seed,
-            script=_replay_script(self.target, violation.rule, case, finding.seed) if case else "",
+            script=self._replay_script(finding, case) if case else "",
             known=fault.known,
         )
+
+    def _replay_script(self, finding: Finding, case: dict[str, Any]) -> str:
+        """Python that raises `AssertionError` for as long as the case breaks the rule."""
+        lines = ["import replayspec", "", f"case = {pretty_repr(case, max_width=92)}"]
+        arguments = f"{self.target!r}, {finding.violation.rule!r}, case, seed={finding.seed}"
+        if finding.profile and finding.profile != self.declared:
+            lines.append(f"profile = replayspec.{finding.profile.as_code()}")
+            arguments += ", profile=profile"
+        return "\n".join([*lines, f"replayspec.replay({arguments})", ""])
 
 
 def _without_failures(rule: Rule, outcome: Outcome) -> tuple[Status, str]:
@@ -125,12 +136,3 @@ def _without_failures(rule: Rule, outcome: Outcome) -> tuple[Status, str]:
     if scope.config and not (crashed and concerned):
         return "unsupported", "it does not arise with this config"
     return "not_exercised", "its situation never came up"
-
-
-def _replay_script(target: str, rule: str, case: dict[str, Any], seed: int) -> str:
-    """Python that raises `AssertionError` for as long as the case breaks the rule."""
-    return (
-        "import replayspec\n\n"
-        f"case = {pretty_repr(case, max_width=92)}\n"
-        f"replayspec.replay({target!r}, {rule!r}, case, seed={seed})\n"
-    )

@@ -30,7 +30,14 @@ class Trials:
 
     def findings(self, case: Case, seed: int, seconds: float | None = None) -> list[Finding]:
         """What goes wrong in one case."""
-        return findings_in(self.verdict(case, seed, seconds), case, seed)
+        return self.findings_in(self.verdict(case, seed, seconds), case, seed)
+
+    def findings_in(self, verdict: Verdict, case: Case, seed: int) -> list[Finding]:
+        """Each violation, with the part of the case that led up to it."""
+        return [
+            Finding(case.until(each.position), seed, each, each.traits, self.scope.profile)
+            for each in verdict.violations
+        ]
 
     def shows(
         self, finding: Finding, case: Case, tries: int = 1, seconds: float | None = None
@@ -41,8 +48,3 @@ class Trials:
             for seed in replay_seeds(finding.seed)[:tries]
             for violation in self.verdict(case, seed, seconds).violations
         )
-
-
-def findings_in(verdict: Verdict, case: Case, seed: int) -> list[Finding]:
-    """Each violation, with the part of the case that led up to it."""
-    return [Finding(case.until(v.position), seed, v, v.traits) for v in verdict.violations]

@@ -65,6 +65,8 @@ class Finding:
     violation: Violation
     needs: frozenset[str]
     """The violation's traits, less those without which it has been seen too."""
+    profile: Profile | None = None
+    """The profile that it was judged under, which may declare more than the target's own."""
 
     @property
     def rank(self) -> tuple[bool, bool, int, int, int]:

@@ -129,6 +129,10 @@ class Subject(ABC):
         related = finding.violation.about == other.violation.about
         return related and finding.outweighs(other) and finding.needs <= other.violation.traits
 
+    def keeps_apart(self, root: Finding, other: Finding) -> bool:
+        """Whether these are two faults, even if a third finding is akin to both."""
+        return False
+
     def hint(self, finding: Finding) -> str:
         """Where to look, from the evidence."""
         return finding.violation.hint

@@ -128,6 +128,8 @@ class Window:
             rule = "HER-termination" if self._ends_at_goal and target.terminated else "NSTEP-window"
             message = f"The window of step {step} stops at the wrong step."
         hint = "" if is_another_window else _NEXT_OBS_HINTS.get(manner, "")
+        if hint and manner == "reset" and not is_final:
+            hint = "next_obs is the first frame of a later episode, which has overwritten it."
         self._fail(rule, message, allowed, actual, hint, manner)
         return not is_another_window
 
@@ -220,8 +222,7 @@ class Window:
                 )
                 notes.fail("STORE-spare-flags", step, message, allowed, actual)
             else:
-                is_limit = name == "terminated" and target.truncated and not allowed
-                hint = "A time limit reads as a termination: keep the two flags apart." * is_limit
+                hint = self._false_termination() if name == "terminated" and actual else ""
                 self._fail(
                     flags, f"The row of step {step} has the wrong {name}.", allowed, actual, hint
                 )
@@ -237,6 +238,13 @@ class Window:
             hint = "It is gamma**n_step, though the window has fewer steps." * is_full
             message = f"The row of step {step} has the wrong discount."
             self._fail(discount, message, f"{target.discount:.6g}", f"{actual:.6g}", hint)
+
+    def _false_termination(self) -> str:
+        if self._target.truncated:
+            return "A time limit reads as a termination: keep the two flags apart."
+        if self._last.steps_left == 2 and self.step.episode.terminated:
+            return "That is the next step's flag, so the terminal step's reward is left out."
+        return ""
 
     def _is_spare(self, flag: str) -> bool:
         """Whether the target is right whatever this flag says."""

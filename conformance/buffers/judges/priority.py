@@ -49,6 +49,8 @@ def _reused(notes: Notes, step: FedStep, message: str, allowed: object, handle: 
 def judge_weights(notes: Notes, draws: Draws) -> None:
     """The weights' ratios, and then their common divisor."""
     priority, steps = notes.ledger.config.priority, [o.step for o in draws.outcomes if o]
+    if _has_false_copies(notes, draws):
+        return
     masses = np.array([notes.ledger.mass(step) for step in steps])
     if not masses.all():
         step = steps[int(masses.argmin())]
@@ -74,6 +76,13 @@ def judge_weights(notes: Notes, draws: Draws) -> None:
             if not _judge_ratios(notes, steps, places, masses[places], weights, beta):
                 return
             _judge_divisor(notes, priority, draws, masses[places], weights, beta)
+
+
+def _has_false_copies(notes: Notes, draws: Draws) -> bool:
+    """Whether a step is stored again with a wrong stack, and so has more than one priority."""
+    is_wrong = any(each.about == "stack" for each in notes.evidence.verdict.violations)
+    pairs = {(step, handle) for step, handle, *_ in draws.handles}
+    return is_wrong and len(pairs) > len(draws.steps)
 
 
 def _judge_ratios(

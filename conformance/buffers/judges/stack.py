@@ -92,6 +92,7 @@ def _fail(
 
     hint = {
         "STACK-same-episode": "The walk back does not stop at the episode's start.",
+        "EPISODE-survives-clear": "The clear dropped earlier frames of an episode that went on.",
         "STACK-eviction": "Its earlier frames were evicted. Keep them, or do not draw this step.",
     }.get(rule, "The frames are in the reverse order." * (actual == allowed[::-1]))
     message = f"Step {step} has the wrong stack in {'.'.join((name, *part.path))}."

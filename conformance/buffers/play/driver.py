@@ -78,6 +78,7 @@ class Driver:
         self._calls.returned.add(method)
         if before is not None and before != _global_generators():
             self._calls.used_global_generator = method
+            self.twin = None  # The two share that generator, so they would never agree.
         return result
 
     def write(self, method: str, *arguments: Any, **keywords: Any) -> None:

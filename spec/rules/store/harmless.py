@@ -17,6 +17,7 @@ RULES = (
             "NSTEP-next-obs",
             "STACK-next-obs",
             "EPISODE-contents",
+            "SAVE-contents",
         ],
         examples=[
             Example(
@@ -108,6 +109,7 @@ RULES = (
             "STORE-completes",
             "SAMPLE-completes",
             "EPISODE-completes",
+            "EPISODE-cut",
             "STACK-completes",
             "NSTEP-completes",
             "PRIORITY-completes",

@@ -75,7 +75,8 @@ def _fail_lost(
         message = f"Most of the steps that should be kept are never drawn, such as {step}."
     elif is_evicted:
         message = f"Step {step} is gone, while older steps are still drawn."
-        hint = 'If it evicts other steps than the oldest on purpose, declare eviction="any".'
+        if notes.events.isdisjoint(["load", "update", "clear"]):
+            hint = 'If it evicts other steps than the oldest on purpose, declare eviction="any".'
     else:
         message = f"Step {step} is never drawn, though older and newer steps are."
         if step.terminated:
