@@ -18,22 +18,27 @@ from unittest import mock
 
 from replayspec.conformance import api
 from replayspec.conformance.engine.known import KnownFailures
-from replayspec.conformance.report.record import Report
+from replayspec.conformance.report.record import KnownFailure, Report
 from replayspec.conformance.targets import TARGETS
 from replayspec.conformance.workers.pool import open_runner
+from replayspec.spec.rules.registry import RULES
 
 HERE = Path(__file__).resolve().parent
 SCRIPT_SECONDS = 120
+# The first two declare no axis, so they are searched again under each profile that may fit.
+# The others repeat most of what their library's main target checks in full.
+QUICK = ("dopamine", "pfrl", "tianshou-", "torchrl-", "flashbax-")
 
 
 def scripts_of(folder: Path) -> dict[Path | None, str]:
-    """The script of each known failure, with a rule that it stands for."""
+    """The script of each known failure, with its rule. A harmless one may go without."""
     entries = KnownFailures.from_file(folder / "known.toml").known
-    return {(folder / e.script).resolve() if e.script else None: e.rule for e in entries}
+    shown = [entry for entry in entries if entry.script or RULES[entry.rule].level == "MUST"]
+    return {(folder / e.script).resolve() if e.script else None: e.rule for e in shown}
 
 
 def filing_problems(folders: list[Path]) -> Iterator[str]:
-    """Every entry needs a script, and every script an entry."""
+    """Every harmful entry needs a script, and every script an entry."""
     named = {script: rule for folder in folders for script, rule in scripts_of(folder).items()}
     for script, rule in named.items():
         if script is None or not script.is_file():
@@ -50,27 +55,27 @@ def check_problems(folder: Path, *, refresh: bool) -> Iterator[str]:
     published = folder / "report.json"
     with tempfile.TemporaryDirectory() as scratch:
         fresh, began = Path(scratch, "report.json"), time.monotonic()
-        options = "--strict", "--known", folder / "known.toml", "--json", fresh
+        effort = "--effort=quick" if folder.name.startswith(QUICK) else "--effort=default"
+        options = "--strict", effort, "--known", folder / "known.toml", "--json", fresh
         done = subprocess.run([sys.executable, "-m", "replayspec", "check", folder.name, *options])
         print(f"{folder.name} took {time.monotonic() - began:.0f} s.", flush=True)
         if done.returncode:
             yield f"{folder.name} differs from its known failures."
         elif refresh:
             published.write_bytes(fresh.read_bytes())
-        elif not published.exists() or _known_rules(published) != _known_rules(fresh):
+        elif not published.exists() or _causes(published) != _causes(fresh):
             yield f"{published} is out of date. Run this again with --refresh."
 
 
-def _known_rules(path: Path) -> dict[str, str]:
-    results = Report.from_file(path).results
-    return {result.rule: result.message for result in results if result.status == "known"}
+def _causes(path: Path) -> set[tuple[str, KnownFailure | None]]:
+    return {(cause.effect, cause.known) for cause in Report.from_file(path).causes}
 
 
 def replay_problems(folder: Path) -> Iterator[str]:
-    """Each replay script in the published report, and so on the site, still finds its failure."""
+    """The replay script of each published cause, which the site shows, still finds its failure."""
     published, began = folder / "report.json", time.monotonic()
-    results = Report.from_file(published).results if published.exists() else ()
-    scripts = [(result.rule, each.script) for result in results for each in result.counterexamples]
+    causes = Report.from_file(published).causes if published.exists() else ()
+    scripts = [(cause.rules[0], cause.counterexample.script) for cause in causes]
     # The scripts share workers. Starting their own, they would import the library for minutes.
     with (
         open_runner(folder.name) as runner,
