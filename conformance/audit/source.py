@@ -170,7 +170,10 @@ class Source:
             step = telling.place(tape, suspect.node, "step").capitalize()
             return Witness(step, "", "", ahead, telling.target(reward, 0, ""))
 
-        roles = {value.column for value in values}
         self.flags.add(
-            columns, roles, np.bitwise_or.reduceat(sets, firsts), outcome.counts[rows], tell
+            columns,
+            reading.values,
+            np.bitwise_or.reduceat(sets, firsts),
+            outcome.counts[rows],
+            tell,
         )

@@ -7,7 +7,6 @@ import numpy as np
 
 from replayspec.conformance.audit import faults
 from replayspec.conformance.audit.faults import Fault
-from replayspec.conformance.audit.findings import Witness
 from replayspec.conformance.audit.flatten import Array, Columns
 from replayspec.conformance.audit.judges import telling
 from replayspec.conformance.audit.judges.accept import Agreement
@@ -18,7 +17,7 @@ from replayspec.conformance.audit.read.reading import Reading
 from replayspec.conformance.audit.read.returns import ASSUMED_GAMMA
 from replayspec.conformance.audit.read.views import View
 from replayspec.conformance.audit.record.fingerprints import BLANK
-from replayspec.conformance.audit.record.tape import ACHIEVED, BY_STEP, ENDED, START
+from replayspec.conformance.audit.record.tape import BY_STEP, ENDED, START
 from replayspec.conformance.buffers.model.truth import Target, stack_frames, true_target
 
 
@@ -188,61 +187,3 @@ class Suspect:
         key = self.prints.goals[0][self.row]
         is_known = any(self.tape.index(leaf).count(key)[0] for leaf in self.tape.goals.values())
         return faults.GOAL_EPISODE if is_known else None
-
-    def witness(self, fault: Fault) -> Witness:
-        """The row beside the truth."""
-        tape, reading = self.tape, self.evidence.reading
-        row = telling.place(tape, self.node, "step" if self.steps else "frame").capitalize()
-        if fault in (faults.STACK_EPISODE, faults.STACK_FRAMES) and self.wrong_stack:
-            view, keys, node, nodes = self.wrong_stack
-            drawn = (telling.frame_with(tape, view.leaf, key, node, brief=True) for key in keys)
-            return Witness(row, "\n".join(telling.place(tape, n) for n in nodes), "\n".join(drawn))
-        if fault in (faults.GOAL_SIDES, faults.GOAL_EPISODE):
-            leaf, near = tape.goals[ACHIEVED], self.node
-            goals = (
-                telling.frame_with(tape, leaf, k[self.row, 0], near, True)
-                for k in self.prints.goals
-            )
-            allowed = f"one goal: the env's own, or one achieved in episode {tape.episode[near]}"
-            return Witness(
-                row, allowed, f"the goal achieved at {', and at '.join(dict.fromkeys(goals))}"
-            )
-        if fault in (faults.ACTION, faults.CUT_ACTION) and reading.action and reading.action.change:
-            taken = tape.action[
-                self.evidence.pairs.path[self.pair, 0 if reading.action.arrives else 1]
-            ]
-            values = reading.action.change.expected(taken), self.drawn(reading.action.column)
-            return Witness(row, *(f"action {telling.numbers(each)}" for each in values))
-        if not self.steps:
-            allowed = "no row: this frame ended its episode, and no step was taken from it"
-            obs = telling.frame(tape, self.node)
-            return Witness(row, allowed, f"obs       {obs}\nnext_obs  {self._next_frame()}")
-        return self._of_target(row)
-
-    def _of_target(self, row: str) -> Witness:
-        tape, returns, truth = self.tape, self.evidence.reading.returns, self.truth
-        reward = float(self.drawn(returns.reward.column)[0]) if returns.reward else truth.reward
-        discount = float(self.drawn(returns.discount)[0]) if returns.discount else None
-        true_discount = truth.discount if returns.discount or truth.terminated else None
-        if not self.frames.next_obs or self.evidence.pairs.next_fits[self.pair]:
-            words = "reward {:.5g}" + ", discount {:.5g}" * bool(returns.discount)
-            both = words.format(truth.reward, true_discount), words.format(reward, discount)
-        else:
-            both = (
-                f"next_obs is {telling.frame(tape, self.end)}",
-                f"next_obs is {self._next_frame()}",
-            )
-        if truth.terminated and discount is None:
-            discount = 0
-        return Witness(
-            row,
-            *both,
-            telling.target(truth.reward, true_discount, telling.place(tape, self.end)),
-            telling.target(reward, discount, self._next_frame(brief=True)),
-        )
-
-    def _next_frame(self, brief: bool = False) -> str:
-        if not self.frames.next_obs:
-            return telling.place(self.tape, self.end)
-        key = self.prints.next_obs[0][self.row, -1]
-        return telling.frame_with(self.tape, self.frames.next_obs[0].leaf, key, self.end, brief)

@@ -49,7 +49,12 @@ class _Column:
     counts: Array = field(default_factory=lambda: np.zeros((len(_SETS), 2), np.int64))
     """Rows by their set of endings, and by whether the value is other than 0."""
     rows: dict[tuple[int, int], Witness] = field(default_factory=dict)
-    is_discount: bool = False
+    discounts: set[float] = field(default_factory=set)
+    """A few of its values between 0 and 1."""
+
+    @property
+    def is_discount(self) -> bool:
+        return bool(self.discounts)
 
     @property
     def raised(self) -> int:
@@ -108,7 +113,9 @@ class Flags:
             if name in self._not_flags:
                 continue
             column = self._columns.setdefault(name, _Column(name))
-            column.is_discount |= bool((kinds < 1).any())
+            column.discounts.update(
+                kinds[kinds < 1][:2].tolist() if len(column.discounts) < 2 else ()
+            )
             cells = 2 * sets + (values[:, 0] != 0)
             column.counts += np.bincount(cells, counts, 2 * len(_SETS)).reshape(-1, 2).astype(int)
             for cell, row in zip(*np.unique(cells, return_index=True), strict=True):
@@ -167,6 +174,7 @@ class Flags:
         for column in columns:
             # In an env that never terminates, any constant would pass for `terminated`.
             is_flag = column.is_ever_raised or _is_claimed(column) or not dones
+            is_flag = is_flag or (len(column.discounts) == 1 and not _is_claimed(dones[0]))
             if not column.misses(TERMINATED) and (is_flag or column.raised == dones[0].raised):
                 return column, True
         if dones:

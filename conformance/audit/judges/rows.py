@@ -12,6 +12,7 @@ from replayspec.conformance.audit.judges.accept import agreement
 from replayspec.conformance.audit.judges.diagnose import Evidence, Suspect
 from replayspec.conformance.audit.judges.goals import goals_of
 from replayspec.conformance.audit.judges.sequences import judge_sequences
+from replayspec.conformance.audit.judges.witness import witness_of
 from replayspec.conformance.audit.read.frames import Frames
 from replayspec.conformance.audit.read.names import suggests
 from replayspec.conformance.audit.read.pairs import MOST_CANDIDATES, Pairs, Prints
@@ -123,7 +124,7 @@ def _settle(outcome: Outcome, candidates: Array) -> None:
         elif (fault := suspect.fault()) is None:
             outcome.not_judged[_PARTLY_UNKNOWN] += int(counts[row])
         else:
-            witness = outcome.findings.witnesses.get(fault) or suspect.witness(fault)
+            witness = outcome.findings.witnesses.get(fault) or witness_of(suspect, fault)
             outcome.findings.add(fault, int(counts[row]), witness)
             outcome.judged += int(counts[row])
     # Flags are not judged on a row that may be a step which was never compared with it.
@@ -150,13 +151,13 @@ def _likeliest(evidence: Evidence, among: Array) -> Array:
 
 
 def _masked(evidence: Evidence, is_true: Array, not_steps: Array) -> Array:
-    """Rows that are no steps, if a column is 0 for just these, so that the loss can skip them."""
+    """Rows that are no steps, if a column marks just these, so that the loss can skip them."""
     is_masked = np.zeros(len(is_true), bool)
     for name, column in evidence.columns.items() if len(not_steps) and is_true.any() else ():
-        if column.shape[1] == 1 and column[is_true].all() and not column[not_steps].any():
-            is_masked[not_steps] |= suggests(name, "padding") or (
-                name.isdigit() and column.dtype == bool
-            )
+        if column[is_true].all() and not column[not_steps].any():
+            is_masked[not_steps] |= column.shape[1] == 1 and name not in evidence.reading.values
+        elif column[not_steps].all() and not column[is_true].any():
+            is_masked[not_steps] |= suggests(name, "boundary")
     return is_masked
 
 
@@ -181,7 +182,7 @@ def _note(outcome: Outcome, has_own_reward: Array) -> None:
     replaced = only(pairs.terminates & ~pairs.next_fits)
     note("have no frame after their termination", replaced & is_blank)
     if len(others := np.flatnonzero(replaced & ~is_blank)):
-        witness = Suspect(evidence, others[0]).witness(faults.TERMINAL_OBS)
+        witness = witness_of(Suspect(evidence, others[0]), faults.TERMINAL_OBS)
         rows = int(counts[np.unique(pairs.row[others])].sum())
         outcome.findings.add(faults.TERMINAL_OBS, rows, Witness(*witness[:3]))
     if not (evidence.reading.returns.discount or evidence.reading.repeats_action):

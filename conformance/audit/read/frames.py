@@ -67,8 +67,10 @@ def read_frames(tape: Tape, table: Columns) -> Frames | None:
     paired = [guess for guess in guesses if guess.next_obs]
     following = [guess for guess in paired if guess.follows >= 0.3]
     guess = max(following or paired or guesses, key=lambda guess: guess.score)
-    if paired and not following and _is_far_ahead(tape, guess):
-        return None
+    if paired and not following:
+        if _is_far_ahead(tape, guess):
+            return None
+        guess = guess._replace(n_step=1)
     sides = [guess.obs, *([guess.next_obs] if guess.next_obs else [])]
     sample = Sample.of(tape, sides, guess.n_step)
     views = other_leaves(sample, sides, matches)
@@ -187,11 +189,13 @@ def _prior(tape: Tape, obs: Match, rows: Array, nodes: Array) -> float:
     lead = 0.02 * view.column.endswith(view.leaf.path) - 0.02 * (view.leaf.form == "float16")
     if len(view.frames) == 1:
         return lead - 0.02 * (view.offset is not None) - 0.02 * view.leaf.is_newest_frame
-    in_order = tape.keys[view.leaf][tape.behind(nodes, 1)[:, 1]] == obs.keys[rows, -2]
-    share = len(np.unique(rows[in_order])) / len(np.unique(rows))
+    earlier = tape.keys[view.leaf][tape.behind(nodes, 1)[:, 1]]
+    moved = (earlier != obs.keys[rows, -1]) & (earlier != BLANK)  # A still frame shows no order.
+    in_order = moved & (earlier == obs.keys[rows, -2])
+    share = len(np.unique(rows[in_order])) / max(len(np.unique(rows[moved])), 1)
     if share < 0.5 and view.leaf.size == 1:
         return -10  # Neighbouring numbers are easily taken for earlier frames.
-    return lead + 0.05 + 0.2 * share - 0.3 * (view.leaf.is_newest_frame and share < 0.5)
+    return lead + 0.05 + 0.2 * share - 2 * (view.leaf.is_newest_frame and share < 0.5)
 
 
 def _is_far_ahead(tape: Tape, guess: _Guess) -> bool:

@@ -25,6 +25,11 @@ class Reading:
     repeats_action: bool = False
     """Whether the loop takes each action n times, and stores one row for them."""
 
+    @property
+    def values(self) -> set[str]:
+        """The columns of the action and the reward."""
+        return {value.column for value in (self.action, self.returns.reward) if value}
+
 
 def spare_columns(frames: Frames, table: Columns) -> Columns:
     """The columns that may be an action, a reward or a flag, shaped (rows, width)."""

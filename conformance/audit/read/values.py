@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from replayspec.conformance.audit.flatten import Array, Columns
-from replayspec.conformance.audit.read.changes import Change, changes, is_cut, is_function
+from replayspec.conformance.audit.read.changes import Change, changes, close, is_cut, is_function
 from replayspec.conformance.audit.read.names import suggests
 from replayspec.conformance.audit.read.pairs import Pairs
 from replayspec.conformance.audit.record.fingerprints import fingerprint
@@ -100,6 +100,11 @@ class Search:
             self.recorded[np.where(is_start, tape.before[self.pairs.node], self.pairs.node)],
         )
         yield "later", self.recorded[np.where(tape.marks[after] & START, tape.after[after], after)]
+        owners = tape.owner[tape.lane[step]]
+        own, count = tape.lane[step] - owners, np.bincount(tape.owner)[owners]
+        # One call of a vector env writes its envs' nodes side by side.
+        for env in (0, (own + 1) % count, (own - 1) % count, count - 1 - own) if own.any() else ():
+            yield "another env's", self.recorded[np.clip(step - own + env, 0, tape.capacity)]
         if self.role == "reward":
             so_far = tape.behind(step[self.firsts], min(int(tape.t[step].max()), 1000))
             counts = np.diff(self.firsts, append=len(step))
@@ -110,7 +115,9 @@ class Search:
         truth = self.truth[self.firsts]
         cut = [name for name, drawn in self.drawn.items() if is_cut(truth, drawn[self.firsts])]
         plain = [n for n, drawn in self.drawn.items() if n in self.flags or not drawn.any()]
-        is_spare = len(plain) == len(self.drawn) > 1
+        paid = self.tape.reward[self.pairs.path[:, 1], None]
+        others = [drawn for name, drawn in self.drawn.items() if name not in plain]
+        is_spare = len(plain) > 1 and all(close(paid, drawn).mean() > 0.9 for drawn in others)
         cut = [name for name in cut if name not in plain or suggests(name, self.role) or is_spare]
         return Value(cut[0], Change(), "cut") if cut else None
 
@@ -139,7 +146,10 @@ class Search:
             is_alike = abs(values.mean() - truth.mean()) <= truth.std() / 2
             is_alike &= 0.5 * truth.std() <= values.std() <= 2 * truth.std()
             is_known = (is_named or is_alike) and was_recorded(self.tape, self.role, values).mean()
+            # Normalising a batch as it is drawn gives all its rows the newest step's value.
+            kinds = len(np.unique(truth))
             agrees = Change().agrees(self.truth, drawn)
+            is_known *= kinds <= 10 or len(np.unique(values)) > 0.7 * kinds or agrees.mean() > 0.15
             is_mostly = self.pairs.any(agrees).mean() > 0.75 and len(np.unique(values)) > 1
             score = self.score(agrees, self.truth) + is_named + 1e-6
             if (is_known > 0.9 or is_mostly) and score > best:

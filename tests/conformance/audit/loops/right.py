@@ -176,6 +176,7 @@ RARER = {
     "sequences_on_frozen_lake": Loop(
         envs.frozen_lake, buffers=one(buffers.PaddedSequenceBuffer), pack=packing.as_dict
     ),
+    "discount_beside_timeout": Loop(envs.pendulum, rare.with_discount_and_timeout),
     "n_step_on_taxi": Loop(envs.taxi, rare.with_span, feed=n_step(3)),
 }
 

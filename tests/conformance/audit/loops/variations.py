@@ -32,6 +32,10 @@ def as_is(env):
     return (env.action_space.sample(),) * 2
 
 
+def small(env):
+    return (env.action_space.sample() / 2,) * 2
+
+
 def from_a_table(env):
     index = env.action_space.np_random.integers(5)
     return index, np.float32([[0, -2, 2, -0.3, 0.3][index]])
@@ -168,6 +172,10 @@ def without_next_obs(rows):
 
 def with_span(rows):
     return *packing.as_tuple(rows), GAMMA ** rows["span"]
+
+
+def with_discount_and_timeout(rows):
+    return *packing.as_tuple(rows)[:4], GAMMA * ~rows["terminated"], rows["truncated"]
 
 
 def with_sides_swapped(rows):

@@ -102,6 +102,11 @@ WRONG = {
     **breaking(
         "COLLECT-reward STORE-aligned",
         return_as_reward=Loop(envs.cartpole, feed=rare.running_total),
+        scaled_reward_of_another_env=Loop(
+            vector(envs.pendulum),
+            act=partial(vectorised, swap="reward"),
+            feed=changed(reward=lambda step: step.reward / 10),
+        ),
         late_sparse_reward=Loop(envs.chase, feed=late("reward")),
         late_reward_on_taxi=Loop(envs.taxi, feed=late("reward")),
         reward_of_previous_step=Loop(envs.pendulum, as_dict, feed=late("reward")),
@@ -109,6 +114,11 @@ WRONG = {
     ),
     **breaking(
         "STORE-exact-values COLLECT-action",
+        small_actions_cut=Loop(
+            envs.pendulum,
+            act=rare.choosing(rare.small),
+            buffers=one(buffers.RingBuffer, action=int),
+        ),
         actions_cut_to_integers=Loop(envs.pendulum, buffers=one(buffers.RingBuffer, action=int)),
     ),
     **breaking(

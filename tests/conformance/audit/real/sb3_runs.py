@@ -38,6 +38,11 @@ def vec_normalize():
     return SAC("MlpPolicy", env, **SMALL).learn(1200)
 
 
+def normalised_rewards():
+    env = VecNormalize(make_vec_env("CartPole-v1", n_envs=2, seed=0), norm_obs=False)
+    return DQN("MlpPolicy", env, **SMALL).learn(2000)
+
+
 def optimize_memory_usage():
     # Stable-Baselines3 refuses the first option without the second.
     options = {

@@ -50,6 +50,7 @@ def audit(python, tmp_path):
         "sb3_runs.py sac_n_step",
         "sb3_runs.py sac_her",
         "sb3_runs.py dqn_atari",
+        "sb3_runs.py normalised_rewards",
         "tianshou_dqn.py",
         "skrl_dqn.py",
     ],
