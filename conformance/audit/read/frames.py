@@ -9,10 +9,10 @@ import numpy as np
 from replayspec.conformance.audit.flatten import Array, Columns
 from replayspec.conformance.audit.read.names import suggests
 from replayspec.conformance.audit.read.parts import Match, Sample, goal_views, other_leaves
-from replayspec.conformance.audit.read.table import rows_in, taken, width
+from replayspec.conformance.audit.read.table import ALONG, rows_in, taken, width
 from replayspec.conformance.audit.read.views import View, views_of
 from replayspec.conformance.audit.record.fingerprints import BLANK, Leaf
-from replayspec.conformance.audit.record.tape import DESIRED, REACHED, Tape
+from replayspec.conformance.audit.record.tape import DESIRED, Tape
 
 LONGEST_WINDOW = 32
 _ROWS, _GLANCE, _CANDIDATES, _RIVALS = 384, 12, 96, 8
@@ -54,7 +54,7 @@ class _Guess(NamedTuple):
 def read_frames(tape: Tape, table: Columns) -> Frames | None:
     """The likeliest reading, or `None` if no column holds this tape's frames."""
     table = _some_rows(table)
-    matches = [m for leaf in tape.keys if leaf != REACHED for m in _matches(tape, leaf, table)]
+    matches = [m for leaf in tape.forms for m in _matches(tape, leaf, table)]
     leading = [m for m in matches if not (tape.goals and m.view.leaf.path == DESIRED)]
     if not leading:
         return None
@@ -123,7 +123,8 @@ def _guesses(tape: Tape, table: Columns, obs: Match, rivals: list[Match]) -> Ite
     """Readings in which `obs` is the frame that a step starts from."""
     partners = [m for m in rivals if m.view.is_like(obs.view) and m.view.column != obs.view.column]
     yield from _scored(tape, table, obs, partners[:_RIVALS])
-    if not partners and len(obs.view.frames) > 1:  # One stack may hold both sides.
+    # One stack may hold both sides.
+    if not partners and len(obs.view.frames) > 1 and ALONG[0] not in table:
         earlier, later = (
             Match(replace(obs.view, frames=obs.view.frames[part]), obs.keys[:, part], obs.variety)
             for part in (slice(-1), slice(1, None))
@@ -195,7 +196,7 @@ def _prior(tape: Tape, obs: Match, rows: Array, nodes: Array) -> float:
     share = len(np.unique(rows[in_order])) / max(len(np.unique(rows[moved])), 1)
     if share < 0.5 and view.leaf.size == 1:
         return -10  # Neighbouring numbers are easily taken for earlier frames.
-    return lead + 0.05 + 0.2 * share - 2 * (view.leaf.is_newest_frame and share < 0.5)
+    return lead + 0.05 + 0.2 * share
 
 
 def _is_far_ahead(tape: Tape, guess: _Guess) -> bool:

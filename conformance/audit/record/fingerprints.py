@@ -43,10 +43,10 @@ class Leaf(NamedTuple):
             forms.append(self._replace(shape=self.shape[:-1], form="last of last axis"))
         return forms
 
-    def keys_of_observations(self, whole: Array) -> Array:
-        """A key for each of an env's own observations."""
+    def keys_of_observations(self, whole: Array, frame: int = -1) -> Array:
+        """A key for each of an env's own observations, or for one frame of its stacks."""
         if self.is_newest_frame:
-            whole = whole[:, -1] if self.form == "last of first axis" else whole[..., -1]
+            whole = whole[:, frame] if self.form == "last of first axis" else whole[..., frame]
         return self.keys(whole)
 
     def keys(self, frames: Array) -> Array:

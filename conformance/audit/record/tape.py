@@ -28,7 +28,7 @@ REACHED = Leaf("<achieved goal and episode>", (), False)
 ACTION_VALUES = 32
 """Only so many values of an action are kept."""
 _SHOWN_VALUES = 3
-_LONGEST_GOAL = 128
+_LONGEST_GOAL, _ENOUGH_MOVES = 128, 200
 _PENDING_CALLS, _PENDING_BYTES = 1024, 1 << 20
 
 Event: TypeAlias = tuple[Array, Sequence[Array], Array | None, Array, Array]
@@ -70,6 +70,8 @@ class Tape:
         self.cut_lengths: Counter[int] = Counter()
         """The lengths of episodes that the script ended by itself, with a reset."""
         self.compute_reward: Callable[..., Any] | None = None
+        self._moves: Counter[Leaf] = Counter()
+        self._shifts: Counter[Leaf] = Counter()
         self._indexes: dict[Leaf, Index] = {}
         self._pending: list[Event] = []
         self._pending_frames = 0
@@ -108,6 +110,16 @@ class Tape:
         with np.errstate(all="ignore"):
             for start in range(0, len(columns[0]), piece):
                 self._write(*(column[start : start + piece] for column in columns))
+
+    @property
+    def forms(self) -> list[Leaf]:
+        """Those that a batch may hold. A newest frame counts if the env's steps shift its stack."""
+        return [
+            form
+            for form in self.keys
+            if form != REACHED
+            and (not form.is_newest_frame or self._shifts[form] > 0.9 * self._moves[form])
+        ]
 
     def index(self, leaf: Leaf) -> Index:
         """The nodes by their key for `leaf`."""
@@ -159,6 +171,12 @@ class Tape:
                 keys[nodes] = combined(self.keys[self.goals[ACHIEVED]][nodes], self.episode[nodes])
             else:
                 keys[nodes] = form.keys_of_observations(by_path[form.path])
+            if form.is_newest_frame and self._moves[form] < _ENOUGH_MOVES:
+                earlier = keys[self.behind(nodes, 1)[:, 1]]
+                moved = (marks & START == 0) & (earlier != keys[nodes])
+                shifted = form.keys_of_observations(by_path[form.path][moved], -2) == earlier[moved]
+                self._moves[form] += len(shifted)
+                self._shifts[form] += int(shifted.sum())
         for path, values in self.goal_values.items():
             values[nodes] = by_path[path].reshape(len(nodes), -1)
 

@@ -173,6 +173,7 @@ RARER = {
     "sequences_without_next_obs": Loop(
         envs.short_cartpole, rare.without_next_obs, buffers=one(buffers.SequenceBuffer)
     ),
+    "image_sequences": Loop(envs.chase, rare.without_next_obs, buffers=one(buffers.SequenceBuffer)),
     "sequences_on_frozen_lake": Loop(
         envs.frozen_lake, buffers=one(buffers.PaddedSequenceBuffer), pack=packing.as_dict
     ),
