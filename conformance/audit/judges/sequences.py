@@ -82,7 +82,7 @@ def judge_sequences(
     for _ in range(len(last).bit_length()):
         last = last[last]
     is_real |= present & (np.bincount(last, is_real, len(last)) == 0)[last]  # Blank throughout.
-    mask = _mask(_neighbours(frames, prints, present, successor, 1), spare, last, is_real)
+    mask = _mask(_neighbours(frames, prints, present, successor, 1), spare, last, prints.is_blank)
     if mask:
         is_real &= mask[1]
     description = f"along axis {1 - axis}" + (f", masked by {label(mask[0])}" if mask else "")
@@ -101,7 +101,7 @@ def _neighbours(
 
 
 def _mask(
-    near: _Neighbours, spare: Columns, last: Array, is_real: Array
+    near: _Neighbours, spare: Columns, last: Array, is_blank: Array
 ) -> tuple[str, Array] | None:
     """A column that keeps one run of each sequence, and drops what does not belong to it."""
     found = []
@@ -117,9 +117,9 @@ def _mask(
                 continue
             # `1 - done` and a burn-in's mask keep one run too, but what they drop does belong.
             is_padding = near.follows[edges].mean() < (0.9 if suggests(name, "padding") else 0.5)
-            if is_padding and near.follows[first & second].mean() > 0.5:
+            if is_blank[~keeps].all() or (is_padding and near.follows[first & second].mean() > 0.5):
                 found.append((name, keeps))
-    return max(found, key=lambda mask: (mask[1] & is_real).sum(), default=None)
+    return max(found, key=lambda mask: (mask[1] & ~is_blank).sum(), default=None)
 
 
 def _breaks(frames: Frames, prints: Prints, near: _Neighbours, spare: Columns) -> Findings:
