@@ -13,11 +13,12 @@ import numpy as np
 from replayspec import Profile, ReferenceBuffer, Unsupported
 from replayspec.conformance.starter import Adapter
 
+FIELD = {"shape": [2], "dtype": "float32"}
 NASTY = "[bold]\x1b[31m<a href='x'>&|`\x00\udc80"
 
 
 class Stacking(ReferenceBuffer):
-    profile = Profile(features={"stack", "seed"}, call_seconds=2)
+    profile = Profile(features={"stack", "seed"}, call_seconds=2, workload=0.5)
 
     def sample(self, n):
         if self.config.stack and len(self) == self.config.capacity == 4:
@@ -84,7 +85,7 @@ class SwapsFlags(Adapter):
 class TwoFlagFaults(ReferenceBuffer):
     """The same rule breaks under two options, for unrelated reasons."""
 
-    profile = Profile(features={"stack", "multi_env", "seed"})
+    profile = Profile(features={"stack", "multi_env", "seed"}, workload=0.25)
 
     def sample(self, n):
         batch = super().sample(n)
@@ -167,5 +168,15 @@ class ProfileAsSet(Adapter):
 
 
 class AbortsAtOnce:
+    # Each other layout that the smoke test tried would cost a worker.
+    profile = Profile(pinned={"obs": FIELD, "action": FIELD})
+
     def __init__(self, config):
         os.abort()
+
+
+class AlwaysHangs(Adapter):
+    profile = Profile(call_seconds=0.3)
+
+    def sample(self, n):
+        time.sleep(1000)

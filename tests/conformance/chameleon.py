@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from replayspec import Profile
 from replayspec.spec.tree import map_tree, stack, take
 
 WAITING = {"open_episodes", "open_windows", "newest_step", "newest_window"}
@@ -27,13 +28,19 @@ class Chameleon:
             episode = self.open.setdefault(env, SimpleNamespace(steps=[], open=True))
             step = SimpleNamespace(env=env, episode=episode, t=len(episode.steps), copies=None)
             step.row, step.serial = map_tree(np.copy, take(columns, env)), self.added[env]
-            step.id, step.priority, step.released = self.added.total(), self.largest, False
+            step.id, step.priority, step.released = self.added.total(), self.first_priority(), False
             episode.steps.append(step)
             self.added[env] += 1
             if step.row["terminated"] or step.row["truncated"]:
                 self.open.pop(env).open = False
             self.queue.append(step)
             self.store()
+
+    def first_priority(self):
+        if "kept_only" not in self.habits.new_priority:
+            return self.largest
+        held = [step.priority for step in self.steps] or [self.least]
+        return max(held) if "below_one" in self.habits.new_priority else max(self.least, *held)
 
     def store(self):
         for step in list(self.queue):
@@ -50,7 +57,7 @@ class Chameleon:
 
     def evict(self, env):
         while len(pool := self.pool(env)) > self.room:
-            gone = pool[:1]
+            gone = [pool[len(pool) // 2 - 1]] if self.habits.eviction == "any" else pool[:1]
             if self.habits.eviction == "episode":
                 whole = [step for step in pool if step.episode is pool[0].episode]
                 if len(whole) < len(pool):
@@ -110,6 +117,8 @@ class Chameleon:
         rows = take(stack([self.row(step) for step in steps]), places)
         if self.config.priority and self.habits.weights:
             rows["weight"] = (chances[places] / chances.min()) ** -self.config.priority.beta
+        if self.habits.priority_updates == "last_batch":
+            del rows["step_id"]
         if self.config.hindsight:
             self.relabel(rows, self.last_batch)
         return rows
@@ -184,3 +193,13 @@ class Chameleon:
 
     def __len__(self):
         return len(self.steps)
+
+
+def behaving(habits, *features, **declared):
+    """A backend with these habits, whose profile has the features and only what is `declared`."""
+
+    def __init__(self, config, compute_reward=None):
+        Chameleon.__init__(self, Profile(**habits), config, compute_reward)
+
+    profile = Profile(features=features, **declared)
+    return type(str(habits), (Chameleon,), {"__init__": __init__, "profile": profile})

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+from replayspec import check
+
+CORE = ("STORE-real-rows", "STORE-next-obs", "STORE-flags", "SAMPLE-every-step")
+
 
 def named(backend):
     """The name under which workers load one of the classes in backends.py."""
@@ -10,3 +14,32 @@ def named(backend):
 
 def with_status(report, status):
     return [result.rule for result in report.results if result.status == status]
+
+
+def quick(backend, **options):
+    return check(backend, effort="quick", **options)
+
+
+def harms(report):
+    return [cause for cause in report.causes if cause.level == "MUST"]
+
+
+def summary(report):
+    """What to show when an assertion about a report fails."""
+    return "\n".join(
+        f"{cause.level} {cause.rules} {cause.counterexample.needs}: {cause.message}"
+        for cause in report.causes
+    )
+
+
+def only_harm(report):
+    assert len(harms(report)) == 1, summary(report)
+    assert not report.conforms
+    return harms(report)[0]
+
+
+def assert_harmless(report, *exercised):
+    """It conforms, and not for want of trying: these rules and the core ones passed."""
+    assert report.conforms, summary(report)
+    statuses = {rule: report[rule].status for rule in (*CORE, *exercised)}
+    assert statuses == dict.fromkeys(statuses, "passed"), summary(report)

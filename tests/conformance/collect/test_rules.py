@@ -11,6 +11,7 @@ from replayspec.spec.errors import AdapterError
 from replayspec.spec.rules.registry import select_rules
 from tests.conformance.collect.plain_collector import PlainCollector
 from tests.conformance.collect.thrifty_collector import ThriftyCollector
+from tests.conformance.support import quick, summary, with_status
 from tests.faulty import collector_control, collectors
 from tests.faulty.fault import Fault
 
@@ -44,8 +45,10 @@ def test_each_feature_alone_exercises_all_its_rules(feature):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_fault_breaks_its_own_rule_and_no_other(name):
-    assert statuses(FAULTS[name].narrowed(), "failed") == [FAULTS[name].rule]
+def test_a_fault_is_one_cause_that_breaks_its_own_rule_and_no_other(name):
+    report = quick(FAULTS[name].narrowed(), rules="COLLECT")
+    assert with_status(report, "failed") == [FAULTS[name].rule]
+    assert len(report.causes) == 1, summary(report)
 
 
 def test_every_rule_has_a_fault():
@@ -73,6 +76,6 @@ def test_a_collector_that_never_stops_is_stopped():
 def test_without_gymnasium_the_group_is_unsupported(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     report = replayspec.check(Functions, rules="COLLECT")
-    assert report.conforms
+    assert report.is_empty
     for result in report.results:
         assert (result.status, 'pip install ".[gym]"' in result.message) == ("unsupported", True)

@@ -1,25 +1,37 @@
 """Known failures."""
 
+from pathlib import Path
+
 import pytest
 
-from replayspec import check
-from replayspec.conformance.engine import run as engine
+from replayspec import check, replay
+from replayspec.conformance.engine import search
 from replayspec.conformance.engine.known import KnownFailure, KnownFailures, known_toml
+from replayspec.conformance.report.record import Report
 from replayspec.conformance.starter import Adapter
 from replayspec.spec.errors import ConfigError
-from tests.conformance import backends
+from tests.conformance import backends, toys
+from tests.conformance.support import only_harm, quick
+from tests.conformance.toys import toy
+
+RELEASED = Path(__file__).with_name("released")
+"""Files that version 0.1.0 wrote for toys, on spec 1.0."""
+
+
+@pytest.fixture(scope="module")
+def text():
+    return known_toml(check(backends.TwoFlagFaults, effort="quick"))
 
 
 @pytest.fixture
-def pinned(tmp_path):
-    text = known_toml(check(backends.TwoFlagFaults, effort="quick"))
+def pinned(tmp_path, text):
     path = tmp_path / "known.toml"
     path.write_text(text.replace('reason = ""', 'reason = "the \\"flags\\" are lost"'))
     return path
 
 
 def test_pinned_failures_are_replayed_without_reducing(pinned, monkeypatch):
-    monkeypatch.setattr(engine, "reduce", lambda *_: pytest.fail("a known failure was reduced"))
+    monkeypatch.setattr(search, "reduce", lambda *_: pytest.fail("a known failure was reduced"))
 
     report = check(backends.TwoFlagFaults, effort="quick", known=pinned, seed=5, strict=True)
 
@@ -40,12 +52,54 @@ def test_the_same_rule_failing_under_another_option_is_new():
     result = check(backends.TwoFlagFaults, effort="quick", known=known)["STORE-flags"]
 
     assert result.status == "failed"
-    assert result.counterexample.needs == ("multi_env",)
+    assert result.counterexample.needs == ("multi_env", "truncation")
 
 
-def test_an_entry_without_a_case_covers_its_whole_rule():
+def test_an_entry_without_a_case_covers_one_cause_of_its_rule():
     known = [KnownFailure(rule="STORE-flags", reason="everywhere")]
-    assert check(backends.TwoFlagFaults, effort="quick", known=known, strict=True).conforms
+
+    assert quick(toys.TimeLimitAsDone, known=known, strict=True).conforms
+    report = quick(backends.TwoFlagFaults, known=known)
+    assert sorted(cause.known is None for cause in report.causes) == [False, True]
+    assert not report.conforms
+
+
+def test_an_entry_with_a_case_covers_the_cause_that_this_shows(pinned):
+    entry = KnownFailures.from_file(pinned).known[0]
+    without_needs = entry.model_copy(update={"needs": frozenset()})
+
+    report = quick(backends.TwoFlagFaults, known=[without_needs])
+
+    covered = [set(cause.counterexample.needs) for cause in report.causes if cause.known]
+    assert (covered, len(report.causes)) == ([entry.needs], 2)
+    assert not report.conforms
+
+
+@pytest.mark.parametrize("has_case", [True, False])
+def test_a_released_entry_for_a_harmless_cause_covers_no_harmful_one(has_case):
+    [entry] = KnownFailures.from_file(RELEASED / "blank_after_termination.toml").known
+    known = [entry if has_case else entry.model_copy(update={"case": None})]
+
+    assert quick(toys.BlankAfterTermination, known=known, strict=True).conforms
+    report = quick(toy(toys.BlankAfterTermination, toys.BootstrapsFromTheReset), known=known)
+    assert only_harm(report).known is None
+    assert [cause.known for cause in report.causes if cause.level == "SHOULD"] == known
+
+
+def test_a_released_entry_still_covers_its_fault():
+    report = quick(toys.TimeLimitAsDone, known=RELEASED / "time_limit_as_done.toml", strict=True)
+
+    assert report.conforms
+    assert [cause.known.reason for cause in report.causes] == ["one done flag"]
+
+
+def test_a_released_report_loads_and_its_case_replays():
+    report = Report.from_file(RELEASED / "time_limit_as_done.json")
+
+    example = only_harm(report).counterexample
+    with pytest.raises(AssertionError, match="STORE-flags"):
+        replay(toys.TimeLimitAsDone, "STORE-flags", example.case, example.seed)
+    replay(toys.Toy, "STORE-flags", example.case, example.seed)
 
 
 def test_a_known_failure_that_has_gone_is_flagged(pinned):

@@ -9,6 +9,7 @@ from replayspec.spec.errors import AdapterError
 from replayspec.spec.features import PADDING_FEATURES
 from replayspec.spec.rules.registry import select_rules
 from tests.conformance.padding.plain_functions import PlainFunctions
+from tests.conformance.support import quick, summary, with_status
 from tests.faulty import padding_functions
 from tests.faulty.fault import Fault
 
@@ -30,8 +31,10 @@ def test_correct_functions_pass_every_rule(target):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_fault_breaks_its_own_rule_and_no_other(name):
-    assert statuses(FAULTS[name].narrowed()(), "failed") == [FAULTS[name].rule]
+def test_a_fault_is_one_cause_that_breaks_its_own_rule_and_no_other(name):
+    report = quick(FAULTS[name].narrowed()(), rules="PADDING")
+    assert with_status(report, "failed") == [FAULTS[name].rule]
+    assert len(report.causes) == 1, summary(report)
 
 
 def test_every_rule_has_a_fault():

@@ -16,7 +16,7 @@ from tests.conformance.support import named, with_status
     ],
 )
 def test_the_run_goes_on_to_a_full_report(backend, words):
-    report = check(named(backend), effort="quick", rules=["STORE", "STACK"])
+    report = check(named(backend), effort="quick")
 
     assert with_status(report, "failed") == ["STACK-completes"]
     assert words in report["STACK-completes"].message
