@@ -114,4 +114,5 @@ def blame(symptom: str, events: frozenset[str]) -> tuple[str, ...]:
 @cache
 def exercised(symptom: str, events: frozenset[str]) -> frozenset[str]:
     """The rules that are met when a symptom fails to show after these events."""
-    return frozenset([symptom]).union(*(blame(symptom, frozenset([event])) for event in events))
+    blamed = (blame(symptom, frozenset([event])) for event in events)
+    return frozenset([named_rule(symptom).id]).union(*blamed)

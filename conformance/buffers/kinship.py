@@ -34,7 +34,8 @@ _STRUCTURE: set[Aspect] = {
 """A call that moves steps, or loses their bounds, shows in all of these."""
 _MOVING_CALLS = frozenset(["load", "save", "update", "source", "clear", "cut"])
 _EVENTS = frozenset(claim.event for claim in CLAIMS) - {"new_step"}
-_ENDINGS = frozenset(["termination", "truncation", "episode_end"])
+_KINDS_OF_ENDING = frozenset(["termination", "truncation"])
+_ENDINGS = _KINDS_OF_ENDING | {"episode_end"}
 _LENSES = frozenset(["stack", "n_step", "hindsight", "sequence"])
 """Each of these shows a lost episode boundary in its own way."""
 
@@ -92,6 +93,10 @@ def _leads_to(finding: Finding, other: Finding) -> bool:
     moved = _STRUCTURE | {"reward"} if finding.needs == other.needs else _STRUCTURE
     if finding.needs & _MOVING_CALLS and {ours, theirs} <= moved:
         return _has(other, finding.needs - _ENDINGS - _LENSES)
+    if other.violation.mishap and not finding.needs & _KINDS_OF_ENDING <= other.needs:
+        return False  # The call fails also without that ending, which its history only has by luck.
+    if finding.violation.rule == "STORE-aligned" and theirs in ("next_obs", "ending"):
+        return finding.needs == other.needs  # One stale write may spoil any of the columns.
     lenses = _LENSES if ours in ("ending", "ids", "values") else frozenset()
     is_lost_goal = (ours, other.violation.rule) == ("relabelling", "HER-originals")
     is_related = theirs in _CONSEQUENCES.get(ours, ()) or is_lost_goal

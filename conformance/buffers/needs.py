@@ -71,6 +71,9 @@ def needs_of(
     room = history.config.env_capacity
     if "full" in needs and shows(never_full(history)):
         needs -= {"full", "wrap"}
+        roomy = history.but(config=with_room(history.config, _ROOMY))
+        is_small = never_full(history).config.env_capacity < _ROOMY and not shows(roomy)
+        needs |= traits & {SMALL} if is_small else set()
     elif not any(map(shows, _larger(history, max(_ROOMY, (room + 1) | 1)))):
         is_tree = POWER_OF_TWO in traits and any(map(shows, _larger(history, 2 * max(room, TINY))))
         needs |= {POWER_OF_TWO} if is_tree else traits & {SMALL}

@@ -28,7 +28,7 @@ def judge_sequence(
         message = f"A sequence has no step at position {shape.burn_in}."
         notes.fail("SEQUENCE-anchor", None, message, "mask true there", f"mask {mask}")
         return
-    notes.met("SEQUENCE-anchor", shape.burn_in)
+    notes.met("SEQUENCE-anchor", shape.burn_in or ledger.profile.pin("burn_in") == 0)
     if not judge_presence(notes, drawn, outcome) or outcome is None:
         return
     anchor = outcome.step

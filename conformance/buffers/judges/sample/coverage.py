@@ -63,22 +63,21 @@ def _fail_lost(
 ) -> None:
     config, env = notes.ledger.config, step.episode.env
     ours = [each for each in draws.steps if each.episode.env == env]
-    is_evicted = bool(ours) and (
-        min(each.serial for each in ours) > step.serial
-        or all(each.gone for each in ours if each.serial < step.serial)
-    )
+    older = [each for each in ours if each.serial < step.serial]
+    is_evicted = bool(ours) and all(each.gone for each in older)
     rule = "SEQUENCE-start" if draws.sequences else "SAMPLE-every-step"
     hint = ""
     if absence is Absence.MOST and not ours:
         message = f"No step of env {env} is drawn."
     elif absence is Absence.MOST:
         message = f"Most of the steps that should be kept are never drawn, such as {step}."
-    elif is_evicted:
+    elif is_evicted and older and not step.terminated:
         message = f"Step {step} is gone, while older steps are still drawn."
         if notes.events.isdisjoint(["load", "update", "clear"]):
             hint = 'If it evicts other steps than the oldest on purpose, declare eviction="any".'
     else:
-        message = f"Step {step} is never drawn, though older and newer steps are."
+        others = "older and newer" if older else "newer"
+        message = f"Step {step} is never drawn, though {others} steps are."
         if step.terminated:
             hint = "It is a terminal step, so no target ever holds its reward."
         elif not step.episode.open and step.steps_left < config.n_step:
