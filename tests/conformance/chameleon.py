@@ -111,6 +111,8 @@ class Chameleon:
         return np.searchsorted(np.cumsum(chances), points), chances
 
     def sample(self, n):
+        if len(self.steps) < self.habits.min_steps:
+            raise ValueError("too few steps")
         steps = [step for step in self.steps if not self.reasons(step)]
         places, chances = self.draw(n, steps)
         self.last_batch = [steps[place] for place in places]

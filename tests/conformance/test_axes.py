@@ -85,6 +85,18 @@ AXES = [
         {},
     ),
     ("new_priority", {"set_when_drawable"}, UPDATED, {"withheld": {"newest_step"}}),
+    (
+        "new_priority",
+        {"kept_only"},
+        prioritized("2.", SAMPLE, prioritize(5), SAMPLE, prioritize(2), "1."),
+        {},
+    ),
+    (
+        "new_priority",
+        {"kept_only", "below_one"},
+        prioritized("1.", SAMPLE, prioritize(0.25), "1."),
+        {"new_priority": {"kept_only"}},
+    ),
     *(("relabelling", how, GOAL_EPISODES, {}) for how in ("batch", "episode", "stored")),
     ("sequence_bounds", "env", IN_SEQUENCES, {}),
     ("sequence_padding", "repeat", IN_SEQUENCES, {}),
@@ -94,6 +106,8 @@ AXES = [
 # These promise less than the default, so a backend that does the default may declare them too.
 WEAKER_AXES = [
     ("oversized", "unreliable", LONG_EPISODE, BY_EPISODE),
+    ("eviction", "any", history("9.", capacity=4), {}),
+    ("min_steps", 3, history("2.", SAMPLE, "1."), {}),
     ("weights", False, UPDATED, {}),
     ("priority_updates", "last_batch", UPDATED, {}),
     ("sequence_padding", "ragged", IN_SEQUENCES, {}),
@@ -121,10 +135,15 @@ def test_a_declaration_passes_only_if_it_is_true(axis, value, case, base):
 
 def test_every_axis_is_covered():
     covered = {axis for axis, *_ in AXES + WEAKER_AXES}
-    about_the_run = {"features", "pinned", "call_seconds", "workload", "recompiles"}
+    about_the_run = {"features", "pinned", "min_capacity", "call_seconds", "workload", "recompiles"}
     assert covered == Profile.model_fields.keys() - about_the_run
     values = [value for axis, value, *_ in AXES if axis == "new_priority"]
     assert set().union(*values) == set(get_args(NewPriority))
+
+
+@each(AXES)
+def test_a_declaration_that_is_not_true_breaks_a_must(axis, value, case, base):
+    assert any(each.is_harmful for each in verdict(case, base, {**base, axis: value}).violations)
 
 
 def test_what_options_lack_adds_up_and_spares_other_configs():
@@ -143,7 +162,7 @@ def test_stored_copies_may_outlast_their_step_but_not_its_episode():
 
     partly, wholly = (history("3T", more).but(config=config) for more in ("1T", "3T"))
     assert not causes(partly, stored, stored, roomier)
-    assert "STORE-eviction" in causes(wholly, stored, stored, roomier)
+    assert "STORE-capacity" in causes(wholly, stored, stored, roomier)
 
 
 @pytest.mark.parametrize(("error", "expected"), [(0, set()), (0.01, {"PRIORITY-proportional"})])
@@ -154,13 +173,14 @@ def test_a_returned_chance_is_checked(error, expected):
             priorities = np.array([step.priority for step in self.last_batch])
             return rows | {"chance": priorities / sum(s.priority for s in self.steps) + error}
 
-    assert causes(prioritized("3."), {}, {}, WithChances) == expected
+    violations = verdict(prioritized("3."), {}, {}, WithChances).violations
+    assert {violation.rule for violation in violations if violation.is_harmful} == expected
 
 
 def test_wrong_chances_do_not_also_count_against_strata():
     stratified = {"draws": "stratified"}
     does = {**stratified, "uniform_over": "episodes"}
-    assert causes(history("1T", "4.", MEASURE), does, stratified) == {"SAMPLE-uniform"}
+    assert causes(history("1T", "4.", MEASURE), does, stratified) == {"SAMPLE-equal-shares"}
 
 
 @pytest.mark.parametrize(("error", "expected"), [(ValueError, set()), (Overdue, {"stall"})])
@@ -187,5 +207,7 @@ def test_generation_respects_pins_workload_and_recompiling():
     usual = generated("multi_env")
     assert len(generated("multi_env", workload=0.25)) == pytest.approx(len(usual) / 4, abs=1)
     assert len(shapes(generated("multi_env", recompiles=True))) <= 5 < len(shapes(usual))
+    roomy = generated("multi_env", min_capacity=40, workload=0.25)
+    assert min(case.config.env_capacity for case in roomy) >= 40
     pinned = generated("n_step", pinned={"n_step": 7}, workload=0.25)
     assert {case.config.n_step for case in pinned} == {7}

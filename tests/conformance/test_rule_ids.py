@@ -26,11 +26,16 @@ def ids_in(folder):
     }
 
 
+def exists(id):
+    is_stem = id.endswith("-")  # An f-string goes on from it.
+    return any(rule.startswith(id) for rule in RULES) if is_stem else id in RULES
+
+
 def test_every_id_in_the_suite_exists():
     named = ids_in(SOURCE)
 
     assert len(named) > len(RULES)
-    assert {(path, id) for path, id in named if id not in RULES} == set()
+    assert {(path, id) for path, id in named if not exists(id)} == set()
 
 
 @pytest.mark.parametrize("folder", ["play", "model"])

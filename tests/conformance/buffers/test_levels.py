@@ -30,9 +30,15 @@ def test_a_harmless_difference_fails_only_a_strict_run(backend):
     assert not report.model_copy(update={"strict": True}).conforms
 
 
-@pytest.mark.parametrize(
-    "backend", [toys.DiscountForFlags, toys.FlagFromDiscount, toys.RefusesSmallCapacities]
-)
+def test_a_discount_may_stand_in_place_of_the_flags():
+    report = quick(toys.DiscountForFlags)
+
+    assert report.conforms
+    assert report["STORE-discount"].status == report["STORE-final-obs"].status == "passed"
+    assert report["STORE-flags"].status == "unsupported"
+
+
+@pytest.mark.parametrize("backend", [toys.FlagFromDiscount, toys.RefusesSmallCapacities])
 def test_other_conventions_conform(backend):
     assert_harmless(quick(backend), "STORE-eviction")
 
@@ -41,7 +47,7 @@ def test_other_conventions_conform(backend):
     ("backend", "effect", "rule"),
     [
         (toys.BootstrapsFromTheReset, "wrong data", "STORE-final-obs"),
-        (toy(toys.DiscountForFlags, toys.TimeLimitAsDone), "wrong data", "NSTEP-discount"),
+        (toy(toys.DiscountForFlags, toys.TimeLimitAsDone), "wrong data", "STORE-discount"),
         (toys.DropsTerminalSteps, "lost or skewed data", "SAMPLE-every-step"),
         (toys.RaisesPastTwenty, "crash", "SAMPLE-completes"),
     ],

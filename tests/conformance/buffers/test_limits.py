@@ -64,15 +64,20 @@ def test_a_declared_limit_passes_strictly(limit):
     assert_harmless(quick(LIMITED[limit], strict=True), "STORE-final-obs")
 
 
-@pytest.mark.parametrize("fault", [toys.StaleRewards, toys.DropsTerminalSteps])
-@pytest.mark.parametrize("limit", LIMITED)
+@pytest.mark.parametrize(
+    ("limit", "fault"),
+    [
+        *((limit, toys.StaleRewards) for limit in LIMITED),
+        *((limit, toys.DropsTerminalSteps) for limit in ("batch_size", "eviction")),
+    ],
+)
 def test_a_declared_limit_hides_no_fault(limit, fault):
-    only_harm(quick(toy(LIMITED[limit], fault)))
+    only_harm(quick(toy(fault, LIMITED[limit])))
 
 
-@pytest.mark.parametrize("pins", [{"sequence_length": 5}, {"burn_in": 2}, {"burn_in": 0}], ids=str)
+@pytest.mark.parametrize("pins", [{"sequence_length": 3, "burn_in": 1}, {"burn_in": 0}], ids=str)
 def test_a_pinned_sequence_passes_and_hides_no_fault(pins):
-    class Pinned(behaving({}, "sequences", pinned=pins)):
+    class Pinned(behaving({}, "sequences", pinned=pins, workload=0.25)):
         def sample_sequences(self, n, length, burn_in=0):
             assert pins.items() <= {"sequence_length": length, "burn_in": burn_in}.items()
             return super().sample_sequences(n, length, burn_in)

@@ -109,9 +109,9 @@ def test_a_wrong_target_is_shown_beside_the_true_one():
 @pytest.mark.parametrize(
     ("backend", "words"),
     [
-        (toys.BootstrapsFromTheReset, "next episode"),
+        (toys.BootstrapsFromTheReset, "a later episode"),
         (toys.TimeLimitAsDone, "time limit"),
-        (toys.DropsTerminalSteps, "termina"),
+        (toys.DropsTerminalSteps, "a terminal step"),
         (OverrunsAFullTree, "power of two"),
     ],
 )

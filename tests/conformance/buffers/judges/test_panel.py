@@ -19,8 +19,6 @@ from tests.conformance import toys
 
 
 def frozen(*records):
-    """All that they hold, but for what they work out once and remember."""
-
     class Freezer(pickle.Pickler):
         def persistent_id(self, value):
             return repr(value) if isinstance(value, Model) else None
@@ -35,7 +33,7 @@ def frozen(*records):
     [(ReferenceBuffer, BUFFER_FEATURES), (toys.StaleRewards, ()), (toys.DropsTerminalSteps, ())],
 )
 def test_judges_change_neither_the_ledger_nor_the_observations(backend, features):
-    profile, guard = Profile(features=features), Guard()
+    profile, guard = Profile(features=set(features)), Guard()
     evidence = Evidence(guard)
 
     def watched(observed):
