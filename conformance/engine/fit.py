@@ -24,7 +24,12 @@ class Fit:
 
 def fit(trials: Trials, first: Learned, search: Callable[[Trials], Learned]) -> Fit:
     """Search again under the declarations that explain failures, and keep those that hold."""
-    declarations = _promising(trials, first)
+    # What the other axes mean depends on which steps are there, so that is settled first.
+    of_presence = [each for each in first.findings if each.violation.about == "presence"]
+    others = [each for each in first.findings if each not in of_presence]
+    base = _promising(trials, first, of_presence, [])
+    base = base if _may_hold(trials, first, base) else []
+    declarations = _promising(trials, first, others, base)
     while declarations:
         fitted = trials.under(_declaring(trials.scope.profile, declarations))
         explained = [f for f in first.findings if _is_explained(f, declarations, fitted)]
@@ -43,6 +48,8 @@ def fit(trials: Trials, first: Learned, search: Callable[[Trials], Learned]) -> 
             ]
             return Fit(fitted.scope.profile, _joined(trials, first, second, settled))
         declarations = holding
+        if any(each not in holding for each in base):
+            base, declarations = [], _promising(trials, first, others, [])
     return Fit(trials.scope.profile, first)
 
 
@@ -60,13 +67,12 @@ def _holds(declaration: Declaration, findings: Sequence[Finding], harms: set[str
     return left <= harms if declaration.is_harmless else not left
 
 
-def _promising(trials: Trials, learned: Learned) -> list[Declaration]:
+def _promising(
+    trials: Trials, learned: Learned, findings: Sequence[Finding], base: Sequence[Declaration]
+) -> list[Declaration]:
     """For each finding in turn, the declaration that removes it and the most other failures."""
-    chosen: list[Declaration] = []
-    # What the other axes mean depends on which steps are there, so that is settled first.
-    for finding in sorted(
-        learned.findings, key=lambda each: (each.violation.about != "presence", each.rank)
-    ):
+    chosen = list(base)
+    for finding in sorted(findings, key=lambda finding: finding.rank):
         current = trials.under(_declaring(trials.scope.profile, chosen))
         if finding.violation.is_fatal or (chosen and not current.shows(finding, finding.case, 2)):
             continue
@@ -79,6 +85,16 @@ def _promising(trials: Trials, learned: Learned) -> list[Declaration]:
                     best, fewest = candidate, failures
         chosen += [best] if best else []
     return chosen
+
+
+def _may_hold(trials: Trials, learned: Learned, declarations: Sequence[Declaration]) -> bool:
+    """Whether a few cheap cases leave them standing, so that a whole search is worth its cost."""
+    tried = trials.under(_declaring(trials.scope.profile, declarations))
+    cheap = [case for case in learned.accepted if case.cost == 1]
+    cases = cheap[:: 1 + len(cheap) // _WITNESSES] if declarations else []
+    found = [each for seed, case in enumerate(cases) for each in tried.findings(case, seed)]
+    harms = {each.violation.symptom for each in learned.findings if each.violation.is_harmful}
+    return all(_holds(declaration, found, harms) for declaration in declarations)
 
 
 def _witnesses(learned: Learned, finding: Finding) -> list[Case]:
