@@ -34,7 +34,11 @@ def scripts_of(folder: Path) -> dict[Path | None, str]:
     """The script of each known failure, with its rule. A harmless one may go without."""
     entries = KnownFailures.from_file(folder / "known.toml").known
     shown = [entry for entry in entries if entry.script or RULES[entry.rule].level == "MUST"]
-    return {(folder / e.script).resolve() if e.script else None: e.rule for e in shown}
+    scripts = {(folder / e.script).resolve() if e.script else None: e.rule for e in shown}
+    # Where one cause has several sides, its reason names the scripts that show the others.
+    return scripts | {
+        path: e.rule for path in folder.glob("*.py") for e in entries if path.name in e.reason
+    }
 
 
 def filing_problems(folders: list[Path]) -> Iterator[str]:

@@ -54,7 +54,9 @@ def declarations(finding: Finding, profile: Profile) -> Iterator[Declaration]:
                 narrow = [{"when": {option: axes}} for option in sorted(finding.case.options)]
                 # The first that fits is taken, and the few measurements cannot refute a wide one.
                 scopes = [*narrow, axes] if "draws" in axes else [axes, *narrow]
-                yield from (Declaration(each, aspects) for each in scopes)
+                # A step that keeps the least of its duplicate values may seem to be gone.
+                event = "duplicates" if "any_duplicate" in axes.get("new_priority", ()) else None
+                yield from (Declaration(each, aspects, event=event) for each in scopes)
     # An order that only a load or an update upsets is no way of evicting.
     if "STORE-eviction" in violation.rules and not profile.declares("eviction"):
         yield Declaration({"eviction": "any"}, ["presence"], is_harmless=False)

@@ -51,6 +51,8 @@ def accounts_for(finding: Finding, other: Finding) -> bool:
         return False
     if ours.symptom == theirs.symptom and (ours.mishap == "error" or not ours.is_harmful):
         return True
+    if ours.rules == theirs.rules == ("SAMPLE-default-axes",) and finding.needs == other.needs:
+        return True
     if ours.is_harmful and not theirs.is_harmful:
         return _has_harmless_side(finding, other)
     if _aspect(finding) == _aspect(other):

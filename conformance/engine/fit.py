@@ -43,9 +43,7 @@ def fit(trials: Trials, first: Learned, search: Callable[[Trials], Learned]) -> 
         holding = [each for each in declarations if _holds(each, rest, harms)]
         if holding == declarations:
             harmless = [each for each in declarations if each.is_harmless]
-            settled = [
-                f for f in explained if any(f.violation.about in d.aspects for d in harmless)
-            ]
+            settled = [f for f in explained if any(each.concerns(f) for each in harmless)]
             return Fit(fitted.scope.profile, _joined(trials, first, second, settled))
         declarations = holding
         if any(each not in holding for each in base):
@@ -109,7 +107,7 @@ def _failures(trials: Trials, cases: Sequence[Case], declaration: Declaration) -
 
 
 def _is_explained(finding: Finding, declarations: Sequence[Declaration], fitted: Trials) -> bool:
-    concerned = any(finding.violation.about in each.aspects for each in declarations)
+    concerned = any(each.concerns(finding) for each in declarations)
     return concerned and not fitted.shows(finding, finding.case, 3)
 
 

@@ -66,6 +66,12 @@ class Declaration:
     """What it may change the verdict on."""
     is_harmless: bool = True
     """If not, the learner has to know of it, so the failure stands until it is declared."""
+    event: str | None = None
+    """A failure in any aspect may be settled by it, if that needs this event."""
+
+    def concerns(self, finding: Finding) -> bool:
+        """Whether it may settle that failure."""
+        return finding.violation.about in self.aspects or self.event in finding.needs
 
 
 class Examples(Protocol):
