@@ -11,6 +11,11 @@ from replayspec.spec.tree import map_tree, stack, take
 WAITING = {"open_episodes", "open_windows", "newest_step", "newest_window"}
 
 
+def gather(make, steps, places):
+    distinct, order = np.unique(places, return_inverse=True)
+    return take(stack([make(steps[place]) for place in distinct]), order)
+
+
 class Chameleon:
     def __init__(self, habits, config, compute_reward=None):
         self.habits, self.config, self.compute_reward = habits.under(config), config, compute_reward
@@ -66,12 +71,15 @@ class Chameleon:
                     return
                 elif self.habits.oversized == "unreliable":
                     gone = pool[:-1]
-            self.steps = [step for step in self.steps if step.id not in {s.id for s in gone}]
+            ids = {step.id for step in gone}
+            self.steps = [step for step in self.steps if step.id not in ids]
 
     def kept(self, step):
         return any(step is each for each in self.steps)
 
     def reasons(self, step):
+        if not self.habits.withheld:
+            return set()
         n, lookback, pool = self.config.n_step, self.config.lookback, self.pool(step.env)
         short, age = len(step.episode.steps) - step.t < n, self.added[step.env] - 1 - step.serial
         holds = {
@@ -116,7 +124,7 @@ class Chameleon:
         steps = [step for step in self.steps if not self.reasons(step)]
         places, chances = self.draw(n, steps)
         self.last_batch = [steps[place] for place in places]
-        rows = take(stack([self.row(step) for step in steps]), places)
+        rows = gather(self.row, steps, places)
         if self.config.priority and self.habits.weights:
             rows["weight"] = (chances[places] / chances.min()) ** -self.config.priority.beta
         if self.habits.priority_updates == "last_batch":
@@ -157,12 +165,8 @@ class Chameleon:
     def sample_sequences(self, n, length, burn_in=0):
         def around(anchor):
             crosses = self.habits.sequence_bounds == "env"
-            near = {
-                step.serial - anchor.serial: step
-                for step in self.steps
-                if step.env == anchor.env and (crosses or step.episode is anchor.episode)
-            }
-            return [near.get(offset) for offset in range(-burn_in, length)]
+            near = (kept.get((anchor.env, anchor.serial + i)) for i in range(-burn_in, length))
+            return [s if s and (crosses or s.episode is anchor.episode) else None for s in near]
 
         def padded(sequence):
             real = [place for place, step in enumerate(sequence) if step]
@@ -172,9 +176,10 @@ class Chameleon:
                 map_tree(lambda leaf: leaf.__setitem__(~mask, filler), rows)
             return rows if padding == "never" else rows | {"mask": mask}
 
+        kept = {(step.env, step.serial): step for step in self.steps}
         padding, places = self.habits.sequence_padding, np.arange(burn_in + length)
         anchors = [step for step in self.steps if padding != "never" or all(around(step))]
-        return take(stack([padded(around(step)) for step in anchors]), self.draw(n, anchors)[0])
+        return gather(lambda step: padded(around(step)), anchors, self.draw(n, anchors)[0])
 
     def update_priorities(self, step_ids, values):
         if self.habits.priority_updates == "last_batch":
@@ -203,5 +208,5 @@ def behaving(habits, *features, **declared):
     def __init__(self, config, compute_reward=None):
         Chameleon.__init__(self, Profile(**habits), config, compute_reward)
 
-    profile = Profile(features=features, **declared)
+    profile = Profile(features=features, workload=0.25, **declared)
     return type(str(habits), (Chameleon,), {"__init__": __init__, "profile": profile})

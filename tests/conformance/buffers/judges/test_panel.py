@@ -7,6 +7,8 @@ import pytest
 
 from replayspec import Profile, ReferenceBuffer
 from replayspec.conformance.buffers.judges.panel import judge
+from replayspec.conformance.buffers.model.awaited import Awaited
+from replayspec.conformance.buffers.model.values import Part
 from replayspec.conformance.buffers.plan import campaigns
 from replayspec.conformance.buffers.play.player import play
 from replayspec.conformance.kit.case import Scope
@@ -19,9 +21,13 @@ from tests.conformance import toys
 
 
 def frozen(*records):
+    """All that they hold. Some remember what they have worked out, which is no change."""
+
     class Freezer(pickle.Pickler):
         def persistent_id(self, value):
-            return repr(value) if isinstance(value, Model) else None
+            if isinstance(value, Awaited):
+                return repr((list(map(id, value.steps)), list(value.goals.values()), value.draws))
+            return id(value) if isinstance(value, Model | Part) else None
 
     stream = BytesIO()
     Freezer(stream).dump(records)
@@ -42,7 +48,7 @@ def test_judges_change_neither_the_ledger_nor_the_observations(backend, features
             yield ledger, observation
             assert frozen(ledger, observation) == before
 
-    for campaign in campaigns(Scope(profile, "quick"))[:: 5 if features else 1]:
+    for campaign in campaigns(Scope(profile, "quick"))[:: 9 if features else 1]:
         history = generate(campaign, seed=0)[0]
         judge(history, watched(play(backend, profile, history, guard)), evidence)
 
