@@ -7,12 +7,15 @@ from typing import Any
 from hypothesis.strategies import SearchStrategy
 
 from replayspec.conformance.buffers.generate.anything import any_history
+from replayspec.conformance.buffers.generate.stretch import with_room
 from replayspec.conformance.buffers.history import Add, History, Sample
 from replayspec.conformance.buffers.subject import BufferSubject
 from replayspec.conformance.kit.case import Scope
 from replayspec.conformance.workers.pool import Runner
 from replayspec.spec.profile import Profile
 from replayspec.spec.protocol import Factory
+
+_ROOMY = 2048
 
 
 def histories(profile: Profile | None = None) -> SearchStrategy[History]:
@@ -39,6 +42,11 @@ def check_history(
     profile = runner.profile()
     trial = partial(runner.trial, BufferSubject(), profile, seed=seed, seconds=profile.call_seconds)
     broken = [each for each in trial(history).violations if strict or each.is_harmful]
+    if broken and not strict and all(each.message.startswith("factory raised") for each in broken):
+        # To refuse a small capacity harms no learner.
+        roomy = trial(history.but(config=with_room(history.config, _ROOMY))).violations
+        if not any(each.message.startswith("factory") for each in roomy):
+            return
     if broken and not strict and all(each.is_excusable for each in broken):
         habits = trial(_showing_edges(history)).violations
         if any(each.about == "presence" and not each.is_harmful for each in habits):

@@ -9,6 +9,12 @@ from replayspec import Profile
 from replayspec.spec.tree import map_tree, stack, take
 
 WAITING = {"open_episodes", "open_windows", "newest_step", "newest_window"}
+PINS = {
+    "priority.normalize": "buffer",
+    "hindsight.strategy": "future",
+    "hindsight.probability": [0.75, 0.5],
+}
+"""The settings that it ignores, or cannot vary freely."""
 
 
 def gather(make, steps, places):
@@ -186,6 +192,8 @@ class Chameleon:
             step_ids = [step.id for step in self.last_batch]
         priorities = np.abs(values) + self.epsilon
         last = dict(zip(step_ids, priorities, strict=True))
+        if "any_duplicate" in self.habits.new_priority:
+            last = dict(zip(step_ids[::-1], priorities[::-1], strict=True))
         for step in self.steps:
             step.priority = last.get(step.id, step.priority)
         counted = priorities if "counts_duplicates" in self.habits.new_priority else last.values()
@@ -202,11 +210,12 @@ class Chameleon:
         return len(self.steps)
 
 
-def behaving(habits, *features, **declared):
-    """A backend with these habits, whose profile has the features and only what is `declared`."""
+def behaving(habits, *features, pins=None):
+    """A backend with these habits, whose profile declares none of them."""
 
     def __init__(self, config, compute_reward=None):
         Chameleon.__init__(self, Profile(**habits), config, compute_reward)
 
-    profile = Profile(features=features, workload=0.25, **declared)
+    pinned = {name: values for name, values in PINS.items() if name.split(".")[0] in features}
+    profile = Profile(features=features, workload=0.25, pinned=pinned | (pins or {}))
     return type(str(habits), (Chameleon,), {"__init__": __init__, "profile": profile})

@@ -108,6 +108,12 @@ WEAKER_AXES = [
     ("oversized", "unreliable", LONG_EPISODE, BY_EPISODE),
     ("eviction", "any", history("9.", capacity=4), {}),
     ("min_steps", 3, history("2.", SAMPLE, "1."), {}),
+    (
+        "new_priority",
+        {"any_duplicate"},
+        prioritized("2.", SAMPLE, prioritize(5, 2, places=(0, 0))),
+        {},
+    ),
     ("weights", False, UPDATED, {}),
     ("priority_updates", "last_batch", UPDATED, {}),
     ("sequence_padding", "ragged", IN_SEQUENCES, {}),
@@ -137,7 +143,7 @@ def test_every_axis_is_covered():
     covered = {axis for axis, *_ in AXES + WEAKER_AXES}
     about_the_run = {"features", "pinned", "min_capacity", "call_seconds", "workload", "recompiles"}
     assert covered == Profile.model_fields.keys() - about_the_run
-    values = [value for axis, value, *_ in AXES if axis == "new_priority"]
+    values = [value for axis, value, *_ in AXES + WEAKER_AXES if axis == "new_priority"]
     assert set().union(*values) == set(get_args(NewPriority))
 
 

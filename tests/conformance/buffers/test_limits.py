@@ -77,7 +77,7 @@ def test_a_declared_limit_hides_no_fault(limit, fault):
 
 @pytest.mark.parametrize("pins", [{"sequence_length": 3, "burn_in": 1}, {"burn_in": 0}], ids=str)
 def test_a_pinned_sequence_passes_and_hides_no_fault(pins):
-    class Pinned(behaving({}, "sequences", pinned=pins)):
+    class Pinned(behaving({}, "sequences", pins=pins)):
         def sample_sequences(self, n, length, burn_in=0):
             assert pins.items() <= {"sequence_length": length, "burn_in": burn_in}.items()
             return super().sample_sequences(n, length, burn_in)

@@ -8,7 +8,7 @@ import pytest
 from replayspec import Profile, ReferenceBuffer
 from replayspec.conformance.buffers.judges.panel import judge
 from replayspec.conformance.buffers.model.awaited import Awaited
-from replayspec.conformance.buffers.model.values import Part
+from replayspec.conformance.buffers.model.values import Codebook
 from replayspec.conformance.buffers.plan import campaigns
 from replayspec.conformance.buffers.play.player import play
 from replayspec.conformance.kit.case import Scope
@@ -27,7 +27,7 @@ def frozen(*records):
         def persistent_id(self, value):
             if isinstance(value, Awaited):
                 return repr((list(map(id, value.steps)), list(value.goals.values()), value.draws))
-            return id(value) if isinstance(value, Model | Part) else None
+            return id(value) if isinstance(value, Model | Codebook) else None
 
     stream = BytesIO()
     Freezer(stream).dump(records)
