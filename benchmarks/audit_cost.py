@@ -23,7 +23,7 @@ _MANY_ENVS = 4096
 
 
 def training_seconds(task: str, steps: int, is_audited: bool) -> float:
-    """The time that `learn` takes in a new process. An audit must pass the run."""
+    """The CPU time that `learn` takes in a new process. An audit must pass the run."""
     audit = ["-m", "replayspec", "audit"] * is_audited
     command = [sys.executable, *audit, "-m", _TRAINING, task, str(steps)]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -1,4 +1,4 @@
-"""The script that `audit_cost` times: SB3's DQN with its defaults. It prints `learn`'s seconds."""
+"""The script that `audit_cost` times: SB3's DQN with its defaults. It prints its CPU seconds."""
 
 import sys
 import time
@@ -23,6 +23,6 @@ def model_for(task: str) -> Any:
 
 if __name__ == "__main__":
     model = model_for(sys.argv[1])
-    start = time.perf_counter()
+    start = time.process_time()
     model.learn(int(sys.argv[2]))
-    print(time.perf_counter() - start)
+    print(time.process_time() - start)
