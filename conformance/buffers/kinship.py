@@ -47,6 +47,8 @@ def accounts_for(finding: Finding, other: Finding) -> bool:
         return finding.needs.intersection(OPTIONS) <= theirs.traits
     if theirs.is_excusable and ours.manner == "clusters" and ours.about == "relabelling":
         return theirs.rule.startswith("HER")  # Where rows share a goal, a few batches show few.
+    if theirs.is_excusable and ours.about == "relabelling" and "SAMPLE-default-axes" in ours.rules:
+        return theirs.rule == "HER-originals"  # Its odds were those of relabelling row by row.
     if not finding.outweighs(other):
         return False
     if ours.symptom == theirs.symptom and (ours.mishap == "error" or not ours.is_harmful):

@@ -22,7 +22,7 @@ def pasted(backend, report):
         toys.RefusesSmallCapacities,
         behaving({"eviction": "episode"}),
         behaving({"capacity_split": "shared"}, "multi_env"),
-        *(behaving({"relabelling": how}, "hindsight") for how in ("batch", "episode", "stored")),
+        *(behaving({"relabelling": how}, "hindsight") for how in ("episode", "stored")),
         behaving({"new_priority": {"starts_with_epsilon"}}, "priority"),
         behaving({"new_priority": {"counts_duplicates"}}, "priority"),
         behaving({"new_priority": {"kept_only"}}, "priority"),
@@ -41,6 +41,10 @@ def test_a_habit_conforms_undeclared_and_strictly_under_the_suggested_profile(ba
     again = quick(pasted(backend, report), strict=True)
     assert again.conforms, (report.suggested_profile, summary(again))
     assert again.suggested_profile is None
+
+
+def test_relabelling_a_share_of_each_batch_conforms_undeclared():
+    assert_harmless(quick(behaving({"relabelling": "batch"}, "hindsight")), "HER-reward")
 
 
 def test_nothing_is_suggested_for_a_fault():
