@@ -97,9 +97,9 @@ def never_full(history: History) -> History:
     return history.but(config=with_room(config, room))
 
 
-def in_ordinary_use(history: History) -> Sequence[History]:
+def in_ordinary_use(history: History, scope: Scope) -> Sequence[History]:
     """In warm buffers of several sizes, which each cut the oldest episode at another step."""
-    least = history.config.env_capacity + 2 * TINY
+    least = max(history.config.env_capacity + 2 * TINY, scope.profile.min_capacity)
     return [shifted(history, room, TINY) for room in range(least, least + 10)]
 
 

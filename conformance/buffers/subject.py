@@ -76,12 +76,12 @@ class BufferSubject(Subject):
         is_costly = finding.violation.is_fatal and finding.violation.is_harmful
         return () if is_costly else needs.at_realistic_size(history, finding.needs)
 
-    def in_ordinary_use(self, finding: Finding) -> Sequence[Case]:
+    def in_ordinary_use(self, finding: Finding, scope: Scope) -> Sequence[Case]:
         """An error is harmless only in a small buffer, and an early eviction only in a full one."""
         history = cast(History, finding.case)
         if finding.violation.rule == "STORE-capacity":
             return [needs.never_full(history)]
-        return needs.in_ordinary_use(history) if finding.violation.mishap == "error" else ()
+        return needs.in_ordinary_use(history, scope) if finding.violation.mishap == "error" else ()
 
     def accounts_for(self, finding: Finding, other: Finding) -> bool:
         """By what each is about, and what it needs."""

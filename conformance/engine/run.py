@@ -80,7 +80,9 @@ def _at_realistic_size(search: Search, fitted: Trials, faults: list[Fault]) -> l
             seen[root] = any(each.violation.symptom == root.violation.symptom for each in found)
             if seen[root]:
                 break
-        for case in () if root.violation.is_harmful else subject.in_ordinary_use(root):
+        for case in (
+            () if root.violation.is_harmful else subject.in_ordinary_use(root, trials.scope)
+        ):
             found += like(root, case)
         worse = [each for each in found if not root.outweighs(each)]
         # What the profile that fits has explained in a small buffer, it explains in a large one.

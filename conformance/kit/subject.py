@@ -126,7 +126,7 @@ class Subject(ABC):
         """Cases like the finding's, of the size that people train with."""
         return ()
 
-    def in_ordinary_use(self, finding: Finding) -> Sequence[Case]:
+    def in_ordinary_use(self, finding: Finding, scope: Scope) -> Sequence[Case]:
         """Cases in which a finding that looks harmless would do harm, if it showed there."""
         return ()
 

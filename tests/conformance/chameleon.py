@@ -190,14 +190,15 @@ class Chameleon:
     def update_priorities(self, step_ids, values):
         if self.habits.priority_updates == "last_batch":
             step_ids = [step.id for step in self.last_batch]
-        priorities = np.abs(values) + self.epsilon
+        is_kept = np.isin(step_ids, [step.id for step in self.steps])
+        step_ids, priorities = np.array(step_ids)[is_kept], np.abs(values)[is_kept] + self.epsilon
         last = dict(zip(step_ids, priorities, strict=True))
         if "any_duplicate" in self.habits.new_priority:
             last = dict(zip(step_ids[::-1], priorities[::-1], strict=True))
         for step in self.steps:
             step.priority = last.get(step.id, step.priority)
         counted = priorities if "counts_duplicates" in self.habits.new_priority else last.values()
-        self.largest = max(self.largest, *counted)
+        self.largest = max([self.largest, *counted])
 
     def clear(self):
         if "clear" in self.habits.lacks:
