@@ -88,7 +88,8 @@ def _as_a_run_sees(finding, trials):
         difference = BUFFER.as_difference(finding.violation)
         yield Finding(finding.case, finding.seed, difference, finding.needs)
     yield finding
-    for case in () if finding.violation.is_harmful else BUFFER.in_ordinary_use(finding):
+    ordinary = BUFFER.in_ordinary_use(finding, trials.scope)
+    for case in () if finding.violation.is_harmful else ordinary:
         yield from trials.findings(case, finding.seed)
 
 
