@@ -58,8 +58,10 @@ class Exits(Stacking):
 
 
 class RaisesNastyText(Stacking):
-    def misbehave(self):
-        raise ValueError(NASTY)
+    def sample(self, n):
+        if self.config.stack and len(self) == self.config.capacity:
+            raise ValueError(NASTY)
+        return super().sample(n)
 
 
 class Chatters(Adapter):

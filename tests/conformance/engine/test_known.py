@@ -7,6 +7,7 @@ import pytest
 from replayspec import check, replay
 from replayspec.conformance.engine import search
 from replayspec.conformance.engine.known import KnownFailure, KnownFailures, known_toml
+from replayspec.conformance.engine.shrink import reduce
 from replayspec.conformance.report.record import Report
 from replayspec.conformance.starter import Adapter
 from replayspec.spec.errors import ConfigError
@@ -31,7 +32,11 @@ def pinned(tmp_path, text):
 
 
 def test_pinned_failures_are_replayed_without_reducing(pinned, monkeypatch):
-    monkeypatch.setattr(search, "reduce", lambda *_: pytest.fail("a known failure was reduced"))
+    def reduce_others(finding, *arguments):
+        assert finding.violation.symptom != "STORE-flags", "a known failure was reduced"
+        return reduce(finding, *arguments)
+
+    monkeypatch.setattr(search, "reduce", reduce_others)
 
     report = check(backends.TwoFlagFaults, effort="quick", known=pinned, seed=5, strict=True)
 

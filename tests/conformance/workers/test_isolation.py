@@ -7,20 +7,21 @@ from tests.conformance.support import named, with_status
 
 
 @pytest.mark.parametrize(
-    ("backend", "words"),
+    ("backend", "rule", "words"),
     [
-        ("Loops", "did not return in time"),
-        ("BlocksSignals", "did not return in time"),
-        ("Segfaults", "Segmentation fault; its last output: last words"),
-        ("Exits", "raised SystemExit"),
+        ("Loops", "SAMPLE-any-size", "did not return in time"),
+        ("BlocksSignals", "SAMPLE-any-size", "did not return in time"),
+        ("Segfaults", "STACK-completes", "Segmentation fault; its last output: last words"),
+        ("Exits", "SAMPLE-any-size", "raised SystemExit"),
     ],
 )
-def test_the_run_goes_on_to_a_full_report(backend, words):
+def test_the_run_goes_on_to_a_full_report(backend, rule, words):
+    """They misbehave only in a tiny buffer, where nothing but a dead interpreter is a MUST."""
     report = check(named(backend), effort="quick")
 
-    assert with_status(report, "failed") == ["STACK-completes"]
-    assert words in report["STACK-completes"].message
-    assert report["STACK-completes"].counterexample.steps <= 8
+    assert with_status(report, "failed") == [rule]
+    assert words in report[rule].message
+    assert report[rule].counterexample.steps <= 8
     assert report["STORE-eviction"].status == report["STACK-frames"].status == "passed"
 
 
