@@ -5,6 +5,7 @@ import re
 import statistics
 import sys
 from collections import Counter
+from functools import partial
 
 from replayspec.fast_target import FastTarget
 from replayspec.refimpl.target import ReferenceTarget
@@ -47,7 +48,7 @@ def causes(options):
     """Does each fault give exactly one cause, in a whole run with the features that it needs?"""
     counts = Counter()
     for fault in chosen_faults(options):
-        found = whole_run(fault.narrowed(), options.seeds[0], options.effort).causes
+        found = causes_of(fault.narrowed(), options, bool)
         counts[min(len(found), 2)] += 1
         if len(found) != 1:
             say(f"{fault.name}: {len(found)} causes", *(cause.rules[0] for cause in found))
@@ -59,13 +60,22 @@ def pairs(options):
     """With two faults in one backend, is each reported, in a cause of its own?"""
     chosen, both = fault_pairs(chosen_faults(options), options.pairs, options.seeds[0]), 0
     for first, second in chosen:
-        found = whole_run(combined(first, second), options.seeds[0], options.effort).causes
-        if are_both_reported(first, second, found):
+        has_both = partial(are_both_reported, first, second)
+        found = causes_of(combined(first, second), options, has_both)
+        if has_both(found):
             both += 1
         else:
             say(f"{first.name} and {second.name}:", *(",".join(cause.rules) for cause in found))
     say(f"Both faults were reported in {both} of {len(chosen)} pairs.")
     return both >= LEAST_WITH_BOTH * len(chosen)
+
+
+def causes_of(backend, options, is_enough):
+    """Quick effort does not look for small errors of probability, so default effort follows it."""
+    found = whole_run(backend, options.seeds[0], options.effort).causes
+    if options.effort == "quick" and not is_enough(found):
+        return whole_run(backend, options.seeds[0], "default").causes
+    return found
 
 
 def fairness(options):

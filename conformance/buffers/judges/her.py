@@ -209,7 +209,9 @@ def _rows_go_together(notes: Notes, tally: Tally, overall: Cell) -> bool:
             cells.append(
                 Cell(f"the goal of frame {step.episode.name}{t} for step {step}", step, 0, hits)
             )
-    return not judge_spread(notes, cells, False, "HER-independent", "HER-independent")
+    is_independent = judge_spread(notes, cells, False, "HER-independent", "HER-independent")
+    # With few batches that cannot be proved, but it may well be so.
+    return not is_independent or bool(overall.hits.sum(axis=1).var() > tally.size)
 
 
 def _is_intact(episode: FedEpisode, tally: Tally) -> bool:

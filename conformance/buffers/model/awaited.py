@@ -10,6 +10,8 @@ from replayspec.conformance.kit.statistics import PATIENCE
 
 # Rarer rows take too many draws to wait for. In a larger buffer, every step is rarer.
 RAREST, _RAREST_IN_A_LARGE_BUFFER = 1 / 128, 1 / 4096
+_COIN_TOSSES = 80
+"""How many batches to wait for any relabelled row, since one coin may decide for a whole batch."""
 ANY_GOAL = -2
 """Stored copies need not hold every goal, so any will do."""
 
@@ -31,14 +33,17 @@ class Awaited:
         if hindsight := ledger.config.hindsight:
             share = ledger.relabelling.share(hindsight.probability, batch_size)
             self.goals = {} if share is None else self._goals(share)
-        self.draws = 0
+        self.draws = self._batches = 0
+        self._kinds = {outcome.goal is None for outcome in self.goals}
+        """Whether an original row, and a relabelled one, is still to come."""
         self._least_share: dict[FedStep, float] = {}
 
     def see(self, outcomes: Iterable[Outcome], draws: int) -> None:
         """Take in a batch of that size, by its outcomes that had not come before."""
-        self.draws += draws
+        self.draws, self._batches = self.draws + draws, self._batches + 1
         for step, goal in outcomes:
             self.steps.pop(step, None)
+            self._kinds.discard(goal is None)
             is_copy = goal is not None and self._ledger.relabelling.stores_copies
             self.goals.pop(Outcome(step, ANY_GOAL if is_copy else goal), None)
             if step not in self._expected:  # It lingers, and makes all the others rarer.
@@ -47,6 +52,8 @@ class Awaited:
 
     def is_waiting(self) -> bool:
         """Whether some row has not come yet, and that may still be luck."""
+        if self._kinds and self._batches < _COIN_TOSSES:
+            return True
         rows = *self.steps.items(), *((step, c) for (step, _), c in self.goals.items())
         return not all(self.is_overdue(step, chance) for step, chance in rows)
 
