@@ -13,10 +13,11 @@ from replayspec.spec.rules.rule import Aspect
 _CONSEQUENCES: dict[Aspect, set[Aspect]] = {
     "rows": {"presence", "values", "calls"},
     "values": {"reward", "stack", "episodes", "precision"},
+    "reward": {"episodes"},
     "next_obs": {"ending", "episodes"},
     "ending": {"presence", "boundary", "next_obs", "episodes"},
     "boundary": {"next_obs", "reward", "ending", "stack", "goal", "relabelling", "ids"},
-    "stack": {"calls"},
+    "stack": {"calls", "next_obs"},
     "presence": {"calls", "frequency", "episodes"},
     "frequency": {"presence"},
     "independence": {"frequency", "presence"},
@@ -38,6 +39,9 @@ _KINDS_OF_ENDING = frozenset(["termination", "truncation"])
 _ENDINGS = _KINDS_OF_ENDING | {"episode_end"}
 _LENSES = frozenset(["stack", "n_step", "hindsight", "sequence"])
 """Each of these shows a lost episode boundary in its own way."""
+_LOST_FRAMES = ("EPISODE-survives-clear", "UPDATE-history")
+"""Like eviction, these calls take a step and leave its frame."""
+_ALIKE = _LENSES | {"cut", "update"}
 
 
 def accounts_for(finding: Finding, other: Finding) -> bool:
@@ -55,8 +59,25 @@ def accounts_for(finding: Finding, other: Finding) -> bool:
         return True
     if ours.rules == theirs.rules == ("SAMPLE-default-axes",) and finding.needs == other.needs:
         return True
+    is_spoilt = not theirs.mishap and finding.needs - _ENDINGS <= other.needs
+    return (is_spoilt and _spoils_everything(finding)) or _is_akin(finding, other)
+
+
+def _spoils_everything(finding: Finding) -> bool:
+    """Whether steps lie in the wrong slots, which shows in whatever else is read from there."""
+    violation, needs = finding.violation, finding.needs - _ENDINGS
+    is_misplaced = violation.rule == "STORE-eviction" and "wrap" in needs
+    return violation.is_surely_harmful and (
+        is_misplaced or (violation.about == "rows" and bool(needs))
+    )
+
+
+def _is_akin(finding: Finding, other: Finding) -> bool:
+    ours, theirs = finding.violation, other.violation
     if ours.is_harmful and not theirs.is_harmful:
         return _has_harmless_side(finding, other)
+    if ours.rule == "STACK-eviction" and theirs.rule in _LOST_FRAMES and theirs.manner == "stack":
+        return _has(other, finding.needs - {"wrap"})
     if _aspect(finding) == _aspect(other):
         return _is_like(finding, other)
     return ours.is_harmful and _leads_to(finding, other)
@@ -64,7 +85,7 @@ def accounts_for(finding: Finding, other: Finding) -> bool:
 
 def keeps_apart(root: Finding, other: Finding) -> bool:
     """Whether these are two faults, even if a third finding is akin to both."""
-    if not all(f.violation.is_harmful and not f.violation.is_excusable for f in (root, other)):
+    if not all(f.violation.is_surely_harmful for f in (root, other)):
         return False
     if other.violation.mishap and (other.needs - root.needs) & _MOVING_CALLS:
         return not accounts_for(root, other)
@@ -92,7 +113,10 @@ def _is_like(finding: Finding, other: Finding) -> bool:
 def _leads_to(finding: Finding, other: Finding) -> bool:
     """Two symptoms in different aspects."""
     ours, theirs = finding.violation.about, other.violation.about
-    if finding.needs & _EVENTS != other.needs & _EVENTS and not other.needs & _EVENTS <= _LENSES:
+    is_split = {ours, theirs} <= {"boundary", "ids"} and "cut" in finding.needs
+    if is_split and finding.needs - _ALIKE == other.needs - _ALIKE != frozenset():
+        return True  # `update` ends episodes as a cut does.
+    if (other.needs - finding.needs) & _EVENTS - _LENSES - {"churn"}:
         return False
     moved = _STRUCTURE | {"reward"} if finding.needs == other.needs else _STRUCTURE
     if finding.needs & _MOVING_CALLS and {ours, theirs} <= moved:
@@ -101,7 +125,8 @@ def _leads_to(finding: Finding, other: Finding) -> bool:
         return False  # The call fails also without that ending, which its history only has by luck.
     if finding.violation.rule == "STORE-aligned" and theirs in ("next_obs", "ending"):
         return finding.needs == other.needs  # One stale write may spoil any of the columns.
-    lenses = _LENSES if ours in ("ending", "ids", "values") else frozenset()
+    is_specific = ours == "boundary" and not finding.needs <= {*OPTIONS}
+    lenses = _LENSES if is_specific or ours in ("ending", "ids", "values") else frozenset()
     is_lost_goal = (ours, other.violation.rule) == ("relabelling", "HER-originals")
     is_related = theirs in _CONSEQUENCES.get(ours, ()) or is_lost_goal
     same_options = other.needs.intersection(OPTIONS) - lenses <= finding.needs

@@ -77,8 +77,7 @@ class Finding:
 
     def outweighs(self, other: "Finding") -> bool:
         """Whether this may stand for `other`. A harmless failure never hides a harmful one."""
-        ours, theirs = self.violation, other.violation
-        return ours.is_harmful or not theirs.is_harmful or theirs.is_excusable
+        return self.violation.is_surely_harmful or not other.violation.is_surely_harmful
 
     def explains(self, other: "Finding") -> bool:
         """Whether `other` shows the same symptom, with everything that this one needs."""

@@ -41,10 +41,10 @@ class Evidence:
         """Note that these rules cannot apply to the backend."""
         self.verdict.excused |= {named_rule(rule).id: reason for rule in rules}
 
-    def is_new(self, symptom: str, rules: tuple[str, ...]) -> bool:
-        """Whether the trial has not yet shown this symptom at the level of these rules."""
-        level = min(named_rule(rule).level for rule in rules)
-        return all((v.symptom, v.level) != (symptom, level) for v in self.verdict.violations)
+    def is_new(self, symptom: str, rules: tuple[str, ...], is_excusable: bool = False) -> bool:
+        """Whether the trial has not yet shown this symptom with this gravity."""
+        kind = symptom, min(named_rule(rule).level for rule in rules), is_excusable
+        return all((v.symptom, v.level, v.is_excusable) != kind for v in self.verdict.violations)
 
     def expect(
         self, rule: str, holds: object, message: str, allowed: Any = "", actual: Any = ""

@@ -52,6 +52,11 @@ class Violation:
         return self.level == "MUST"
 
     @property
+    def is_surely_harmful(self) -> bool:
+        """Whether it breaks a MUST, whatever habits the backend has."""
+        return self.is_harmful and not self.is_excusable
+
+    @property
     def is_fatal(self) -> bool:
         """Whether the backend hung, or ended the interpreter."""
         return self.mishap in ("hang", "crash")
@@ -74,7 +79,7 @@ class Verdict:
     """What one trial showed."""
 
     violations: list[Violation] = field(default_factory=list)
-    """At most one of each level for each symptom."""
+    """At most one harmless, one excusable and one surely harmful for each symptom."""
     met: set[str] = field(default_factory=set)
     """The rules whose situation really occurred, and was handled correctly."""
     excused: dict[str, str] = field(default_factory=dict)

@@ -48,7 +48,8 @@ def harm(report: Report, learner: str = "your learner") -> str:
     harmless = len(report.causes) - len(harmful)
     if not harmful:
         only = f", only {counted(harmless, 'harmless difference')}" * bool(harmless)
-        return f"No harm to {learner} was found{only}."
+        scope = " under the selected rules" * bool(report.selection)
+        return f"No harm to {learner} was found{scope}{only}."
     known = sum(cause.known is not None for cause in harmful)
     causes = counted(len(harmful), "known cause" if known == len(harmful) else "cause")
     some_known = f" ({known} known)" * (0 < known < len(harmful))

@@ -172,6 +172,8 @@ class Report(Model):
     """Those of Python, replayspec and the libraries in use, by name."""
     undeclared: tuple[str, ...]
     """The features that the target does not declare, and that were therefore not checked."""
+    selection: tuple[str, ...] = ()
+    """The run's `--rules`, if it had any."""
     causes: tuple[Cause, ...] = ()
     """What is wrong, worst first. A crash is listed even if its rule was not selected."""
     suggested_profile: str | None = None

@@ -69,9 +69,12 @@ class Notes:
         rules = blame(rule, self.events)
         if any(self._is_declared(axis) for axis in record.axes):
             rules = (*rules, "SAMPLE-as-declared")
+        # A step that the default has evicted may still be there, and rightly take a late update.
         at_edge |= "PRIORITY-late-update" in rules and mishap is None
-        symptom = symptom or (f"{rule} at an edge" if at_edge else rule)
-        if not self.evidence.is_new(symptom, rules):
+        is_harmful = any(named_rule(each).level == "MUST" for each in rules)
+        is_excusable = is_harmful and (at_edge or record.level == "SHOULD")
+        symptom = symptom or rule
+        if not self.evidence.is_new(symptom, rules, is_excusable):
             return
         violation = Violation(
             symptom=symptom,
@@ -87,8 +90,7 @@ class Notes:
             position=self.evidence.guard.position,
             picture=picture(ledger, step),
             mishap=mishap,
-            is_excusable=min(named_rule(each).level for each in rules) == "MUST"
-            and (at_edge or record.level == "SHOULD"),
+            is_excusable=is_excusable,
         )
         self.evidence.verdict.violations.append(violation)
 
