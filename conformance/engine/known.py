@@ -73,7 +73,9 @@ def assign(
             matches = [fault for fault in faults if any(f in fault.findings for f in own)]
         else:
             matches = [fault for fault in mildest_first if _describes(entry, fault)]
-        if RULES[entry.rule].level == "SHOULD":
+        # A harmless case may be one side of a harmful fault, which its entry's author never saw.
+        is_mild = bool(own) and not any(finding.violation.is_harmful for finding in own)
+        if is_mild or RULES[entry.rule].level == "SHOULD":
             matches = [fault for fault in matches if not fault.root.violation.is_harmful]
         fault = next((each for each in matches if each.known is None), None)
         if fault:

@@ -91,6 +91,18 @@ def test_a_released_entry_for_a_harmless_cause_covers_no_harmful_one(has_case):
     assert [cause.known for cause in report.causes if cause.level == "SHOULD"] == known
 
 
+def test_an_entry_whose_case_is_harmless_does_not_cover_the_harmful_side_of_its_fault():
+    class BlankAfterAnyEnd(toys.Toy):
+        def store(self, step):
+            has_ended = step["terminated"] | step["truncated"]
+            super().store(step | {"next_obs": step["next_obs"] * ~has_ended})
+
+    report = quick(BlankAfterAnyEnd, known=RELEASED / "blank_after_termination.toml")
+
+    assert only_harm(report).known is None
+    assert not report.conforms
+
+
 def test_a_released_entry_still_covers_its_fault():
     report = quick(toys.TimeLimitAsDone, known=RELEASED / "time_limit_as_done.toml", strict=True)
 
