@@ -87,7 +87,9 @@ def keeps_apart(root: Finding, other: Finding) -> bool:
     """Whether these are two faults, even if a third finding is akin to both."""
     if not all(f.violation.is_surely_harmful for f in (root, other)):
         return False
-    if other.violation.mishap and (other.needs - root.needs) & _MOVING_CALLS:
+    # The root may also show after such a call, and would then seem to explain all that it does.
+    calls = _MOVING_CALLS if other.violation.mishap else {"load", "update"}
+    if (other.needs - root.needs) & calls and root.violation.about != other.violation.about:
         return not accounts_for(root, other)
     endings = [_with_cuts(each.needs) & {"termination", "truncation"} for each in (root, other)]
     if not all(endings) or endings[0] & endings[1]:

@@ -118,17 +118,16 @@ def _declaring(profile: Profile, declarations: Sequence[Declaration]) -> Profile
 
 
 def _joined(trials: Trials, first: Learned, second: Learned, settled: list[Finding]) -> Learned:
-    def current(finding: Finding) -> Finding:
-        if finding not in settled:
-            return finding
-        return replace(finding, violation=trials.subject.as_difference(finding.violation))
-
-    findings = [current(finding) for finding in first.findings]
+    current = {finding: finding for finding in first.findings} | {
+        finding: replace(finding, violation=trials.subject.as_difference(finding.violation))
+        for finding in settled
+    }
+    findings = list(current.values())
     new = [f for f in second.findings if not any(each.explains(f) for each in findings)]
     return replace(
         first,
         findings=findings + new,
-        pinned=[(entry, current(finding)) for entry, finding in first.pinned]
+        pinned=[(entry, current[finding]) for entry, finding in first.pinned]
         + [(entry, finding) for entry, finding in second.pinned if finding in new],
         met=first.met | second.met,
         excused=first.excused | second.excused,

@@ -70,9 +70,14 @@ def assign(
     for entry in sorted(known, key=lambda entry: (entry.case is None, -len(entry.needs))):
         own = [finding for each, finding in pinned if each is entry]
         if own:
-            matches = [fault for fault in faults if any(f in fault.findings for f in own)]
+            # Its case may show two faults under one rule. Their needs then say which is meant.
+            matches = [fault for fault in faults if _is_exactly(entry, fault.root)]
+            holding = [fault for fault in faults if any(f in fault.findings for f in own)]
+            matches = [fault for fault in holding if fault in matches] or matches or holding
         else:
             matches = [fault for fault in mildest_first if _describes(entry, fault)]
+            if entry.case is not None:  # All of these are harmless.
+                matches.sort(key=lambda fault: fault.root.needs != entry.needs)
         # A harmless case may be one side of a harmful fault, which its entry's author never saw.
         is_mild = bool(own) and not any(finding.violation.is_harmful for finding in own)
         if is_mild or RULES[entry.rule].level == "SHOULD":
@@ -88,6 +93,10 @@ def assign(
 def _names(entry: KnownFailure, finding: Finding) -> bool:
     rules = (finding.violation.rule, *finding.violation.rules)
     return any(entry.rule == rule or entry.rule in RULES[rule].split_from for rule in rules)
+
+
+def _is_exactly(entry: KnownFailure, finding: Finding) -> bool:
+    return entry.rule in finding.violation.rules and finding.needs == entry.needs
 
 
 def _describes(entry: KnownFailure, fault: Fault) -> bool:

@@ -89,8 +89,11 @@ class Search:
             self.learned.findings += findings
 
     def _pin(self, entry: KnownFailure) -> Finding | None:
-        finding = replayed(entry, self.trials)
-        return finding and self._with_needs(finding)
+        if (finding := replayed(entry, self.trials)) is None:
+            return None
+        # The same symptom without what the entry needs is another fault, which it must not cover.
+        needs = entry.needs & finding.violation.traits
+        return self._with_needs(finding, lambda other: not needs <= other.violation.traits)
 
     def _run_campaign(self, campaign: Campaign) -> list[tuple[Case, int, Verdict]]:
         self._report(campaign.name)

@@ -132,7 +132,7 @@ def test_faults_at_different_endings_are_two_causes(run):
 
 
 def test_a_power_of_two_is_seen_though_some_steps_take_no_room(run):
-    causes = harms(run(OverflowsItsTree, "plain"))
+    causes = harms(run(OverflowsItsTree, "plain", "roomy"))
 
     [crash] = [cause for cause in causes if cause.effect == "crash"]
     assert "power_of_two_capacity" in crash.counterexample.needs
