@@ -13,16 +13,21 @@ nox.options.default_venv_backend = "venv"
 PYPROJECT = nox.project.load_toml("pyproject.toml")
 # The CPU build where the index offers one. It goes in first, so that no library picks another.
 TORCH = "torch==2.13.0"
-# Each library's environment, which those on torch share, and what goes into it.
+# Each library's environment, which those on torch or on JAX share, and what goes into it.
 _ON_TORCH = (
     *("torch", TORCH, "numpy==2.4.6", "gymnasium==1.4.0", "tensordict==0.15.7"),
     *("tianshou==2.1.0", "stable-baselines3==2.9.2", "cpprb==11.0.0", "torchrl==0.15.0"),
+    *("skrl==2.1.1", "pfrl==0.4.0", "gym==0.26.2"),
+)
+_ON_JAX = (
+    *("flashbax", "numpy==2.4.6", "jax==0.10.2", "flashbax==0.1.3"),
+    *("gin-config==0.5.0", "python-snappy==0.7.3"),  # All that Dopamine's buffers need beyond it.
 )
 _ATARI = "ale-py==0.12.1", "opencv-python-headless==5.1.0.95"
 PEERS = {
-    **dict.fromkeys(["tianshou", "sb3", "cpprb", "torchrl"], _ON_TORCH),
+    **dict.fromkeys(["tianshou", "sb3", "cpprb", "torchrl", "skrl", "pfrl"], _ON_TORCH),
     "rllib": ("rllib", "numpy==2.4.6", "ray[rllib]==2.61.0"),
-    "flashbax": ("flashbax", "numpy==2.4.6", "jax==0.10.2", "flashbax==0.1.3"),
+    **dict.fromkeys(["flashbax", "dopamine"], _ON_JAX),
 }
 
 
@@ -130,6 +135,8 @@ def history(session: nox.Session) -> None:
 def peers(session: nox.Session, library: str) -> None:
     """One library against its known failures. With `-- --refresh` it rewrites their reports."""
     python = peer_python(session, *PEERS[library])
+    if library == "dopamine":  # Its requirements hold TensorFlow, which its buffers never import.
+        session.run(python, "-m", "pip", "install", "-q", "--no-deps", "dopamine-rl==4.1.2")
     settings = {"OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
     session.run(python, "peers/run.py", library, *session.posargs, env=settings)
 
@@ -137,7 +144,7 @@ def peers(session: nox.Session, library: str) -> None:
 @nox.session(default=False, venv_backend="none")
 def audit(session: nox.Session) -> None:
     """`replayspec audit` on real libraries and our examples, in the peers' torch environment."""
-    needs = "skrl==2.1.1", *_ATARI, "numba", "pytest"
+    needs = *_ATARI, "numba", "pytest"
     python = peer_python(session, *_ON_TORCH, *needs)
     old = str(session.cache_dir.resolve() / "gymnasium-0.29")
     apart = "--no-deps", "--upgrade", f"--target={old}"

@@ -116,7 +116,9 @@ def _page(name: str, report: Report) -> Iterator[str]:
 
 def _reason(cause: Cause) -> str:
     if entry := cause.known:
-        return f"**{_KINDS[entry.kind]}.** {plain(entry.reason)}"
+        is_mere_difference = (cause.level, entry.kind) == ("SHOULD", "bug")
+        label = "Harmless, and not documented" if is_mere_difference else _KINDS[entry.kind]
+        return f"**{label}.** {plain(entry.reason)}"
     return f"**Not yet explained.** {plain(cause.message)}"
 
 

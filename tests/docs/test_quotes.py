@@ -122,15 +122,16 @@ def test_the_results_pages_quote_the_current_known_failures(target):
     assert published <= set(map(wording, listed)), "Run: nox -s peers -- --refresh"
 
 
-def test_the_readme_counts_each_known_failures_script_once():
+def test_the_readme_counts_each_harmful_failures_script_once():
     entries = [
         ((path.parent / entry.script).resolve(), entry.kind)
         for path in ROOT.glob("peers/*/known.toml")
         for entry in KnownFailures.from_file(path).known
+        if RULES[entry.rule].level == "MUST"
     ]
     scripts = {script for script, _ in entries}
     bugs = {script for script, kind in entries if kind == "bug"}
     assert len(set(entries)) == len(scripts), "One script has both kinds."
     readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
-    assert f"finds {len(scripts)} departures" in readme
+    assert f"finds {len(scripts)} harmful departures" in readme
     assert f"we read {len(bugs)} as bugs" in readme
