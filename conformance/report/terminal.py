@@ -25,6 +25,11 @@ _STYLES = {
     "unsupported": "dim",
     "not exercised": "yellow",
 }
+# Without its condition, such a harmless difference would read as a wrong row.
+_CONDITIONS = {
+    "scribbled_arguments": "Only if you overwrite an array after passing it in: ",
+    "scribbled_results": "Only if you write into an array that you got back: ",
+}
 
 
 def show_report(report: Report, console: Console, *, verbose: bool = False) -> None:
@@ -69,7 +74,9 @@ def _numbered(causes: dict[int, Cause], *, is_clipped: bool) -> Table:
         effect, _, message = headline(cause).partition(": ")
         text = Text.assemble((f"{effect}: ", style_of(cause)), message)
         if cause.level == "SHOULD" and not cause.known:
-            text = Text.assemble((f"{one_line(cause.rules[0])}: ", style_of(cause)), message)
+            rule, needs = f"{one_line(cause.rules[0])}: ", cause.counterexample.needs
+            condition = next((_CONDITIONS[need] for need in needs if need in _CONDITIONS), "")
+            text = Text.assemble((rule, style_of(cause)), condition, message)
         elif not cause.known and cause.hint:
             text.append(f" ({whereabouts(cause)})", "dim").append(f"\nHint: {one_line(cause.hint)}")
         elif not cause.known:

@@ -68,3 +68,9 @@ def test_foreign_text_stays_text():
     text = shown(report(cause("STORE-flags", message=hostile, hint=hostile), target=hostile))
     assert "\x1b" not in text
     assert text.count("[bold]\\x1b[2J") == 5
+
+
+def test_a_harmless_difference_that_needs_an_overwritten_array_says_so():
+    shared = cause("STORE-copies-input", found={"needs": ["scribbled_arguments"]})
+
+    assert "STORE-copies-input: Only if you overwrite an array" in first_screen(report(shared))
