@@ -39,7 +39,10 @@ def fit(trials: Trials, first: Learned, search: Callable[[Trials], Learned]) -> 
         second = search(fitted)
         harms = {f.violation.symptom for f in first.findings if f.violation.is_harmful}
         harms -= {finding.violation.symptom for finding in explained}
+        # An excusable failure that was there before, and still is, says nothing against them.
+        stays = {f.violation.symptom for f in first.findings if _stays(f, explained)}
         rest = [f for f in second.findings if not _is_another_fault(f, explained)]
+        rest = [f for f in rest if not (f.violation.is_excusable and f.violation.symptom in stays)]
         holding = [each for each in declarations if _holds(each, rest, harms)]
         if holding == declarations:
             harmless = [each for each in declarations if each.is_harmless]
@@ -49,6 +52,10 @@ def fit(trials: Trials, first: Learned, search: Callable[[Trials], Learned]) -> 
         if any(each not in holding for each in base):
             base, declarations = [], _promising(trials, first, others, [])
     return Fit(trials.scope.profile, first)
+
+
+def _stays(finding: Finding, explained: Sequence[Finding]) -> bool:
+    return finding.violation.is_excusable and finding not in explained
 
 
 def _is_another_fault(finding: Finding, explained: Sequence[Finding]) -> bool:

@@ -54,7 +54,7 @@ def replayed(entry: KnownFailure, trials: Trials) -> Finding | None:
         found = trials.findings(case, seed)
         exact = [each for each in found if entry.rule in each.violation.rules]
         if matches := exact or [each for each in found if _names(entry, each)]:
-            return matches[0]
+            return min(matches, key=lambda each: each.violation.is_excusable)
     return None
 
 

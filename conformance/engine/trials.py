@@ -42,9 +42,10 @@ class Trials:
     def shows(
         self, finding: Finding, case: Case, tries: int = 1, seconds: float | None = None
     ) -> bool:
-        """Whether the finding's symptom shows in another case."""
+        """Whether the finding's symptom shows in another case, and no more excusably."""
         return any(
             violation.symptom == finding.violation.symptom
+            and (finding.violation.is_excusable or not violation.is_excusable)
             for seed in replay_seeds(finding.seed)[:tries]
             for violation in self.verdict(case, seed, seconds).violations
         )
