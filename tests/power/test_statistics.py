@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from replayspec.conformance.buffers.history import Measure, Sample, Sequences, Update, flatten
-from replayspec.conformance.buffers.judges import coverage, frequencies
+from replayspec.conformance.buffers.judges.sample import frequencies, independence
+from replayspec.conformance.buffers.model.awaited import RAREST
 from replayspec.conformance.buffers.plan import campaigns
-from replayspec.conformance.engine.generate import generate
 from replayspec.conformance.kit.case import Scope
 from replayspec.conformance.kit.statistics import (
     ALPHA,
@@ -19,6 +19,7 @@ from replayspec.conformance.kit.statistics import (
     PATIENCE,
     is_surprising,
 )
+from replayspec.conformance.workers.generate import generate
 from replayspec.conformance.workers.pool import Runner
 from tests.correct.ring import Ring
 from tests.power.hunt import BUFFER
@@ -69,7 +70,8 @@ def largest_plan():
 
 def test_a_run_makes_fewer_tests_than_the_budget_assumes(largest_plan, monkeypatch):
     made, total = [], 0
-    monkeypatch.setattr(frequencies, "is_surprising", lambda *test: made.append(test))
+    for judge in (frequencies, independence):
+        monkeypatch.setattr(judge, "is_surprising", lambda *test: made.append(test))
     for case, count in largest_plan:
         if isinstance(last := case.calls[-1], Measure):
             # Neither more draws nor, past 16 blocks, more steps bring more tests.
@@ -79,7 +81,7 @@ def test_a_run_makes_fewer_tests_than_the_budget_assumes(largest_plan, monkeypat
             ]
             brief = case.but(calls=(*calls[:-1], last.model_copy(update={"draws": 160})))
             made.clear()
-            Runner(Ring).trial(BUFFER, brief, 0, 20)
+            Runner(Ring).trial(BUFFER, Ring.profile, brief, 0, 20)
             total += count * len(made)
     assert 1000 < total < MAX_TESTS / 2
 
@@ -89,12 +91,11 @@ def is_long(call):
 
 
 def test_a_run_awaits_fewer_rows_than_the_budget_assumes(largest_plan):
-    sweeps = {Sample: 1, Sequences: 1, Update: 2}
+    sweeps = {Sample: 1, Sequences: 1, Measure: 1, Update: 2}
+    # A sweep waits for each kept step, and for goals whose probabilities add up to at most 1.
     total = sum(
-        count * sweeps.get(type(call), 0)
+        count * sweeps.get(type(call), 0) * (min(case.config.capacity, case.size) + 1 / RAREST)
         for case, count in largest_plan
         for call in flatten(case.calls)
     )
-    # The chances of the steps add up to 1, and so do those of their goals.
-    most_in_a_sweep = 2 / coverage._RAREST
-    assert 0 < total * most_in_a_sweep < MAX_WAITS
+    assert 0 < total < MAX_WAITS
