@@ -122,7 +122,9 @@ WEAKER_AXES = [
 
 
 def each(axes):
-    ids = [f"{axis}={value}" for axis, value, *_ in axes]
+    ids = [
+        f"{axis}={sorted(value) if isinstance(value, set) else value}" for axis, value, *_ in axes
+    ]
     return pytest.mark.parametrize(("axis", "value", "case", "base"), axes, ids=ids)
 
 
