@@ -1,5 +1,6 @@
 """A plain list of steps that behaves as any profile describes. It shares no code with the suite."""
 
+import json
 from collections import Counter
 from types import SimpleNamespace
 
@@ -219,4 +220,4 @@ def behaving(habits, *features, pins=None):
 
     pinned = {name: values for name, values in PINS.items() if name.split(".")[0] in features}
     profile = Profile(features=features, workload=0.25, pinned=pinned | (pins or {}))
-    return type(str(habits), (Chameleon,), {"__init__": __init__, "profile": profile})
+    return type(json.dumps(habits, default=sorted), (Chameleon,), {"__init__": __init__, "profile": profile})
