@@ -220,4 +220,6 @@ def behaving(habits, *features, pins=None):
 
     pinned = {name: values for name, values in PINS.items() if name.split(".")[0] in features}
     profile = Profile(features=features, workload=0.25, pinned=pinned | (pins or {}))
-    return type(json.dumps(habits, default=sorted), (Chameleon,), {"__init__": __init__, "profile": profile})
+    return type(
+        json.dumps(habits, default=sorted), (Chameleon,), {"__init__": __init__, "profile": profile}
+    )
