@@ -21,6 +21,8 @@ Progress = Callable[[str, int, int], None]
 """Told what is being done, and how many of how many campaigns are finished."""
 
 _FATAL_TRIALS_PER_CAMPAIGN = 3
+_BRIEF = 12
+"""A counterexample of so many steps can be read at a glance."""
 
 
 @dataclass
@@ -127,7 +129,20 @@ class Search:
                 self._report(f"reducing a failure of {suspect.violation.rules[0]}")
                 reduced = self._reduced(suspect, is_explained)
                 findings.append(self._with_needs(reduced, is_explained))
-        return findings
+        return [self._told_briefly(finding, suspects) for finding in findings]
+
+    def _told_briefly(self, finding: Finding, suspects: list[Finding]) -> Finding:
+        """A fault at the wrap seldom survives shrinking a roomy buffer, so try a small one too."""
+        ours = finding.violation
+        like = [s for s in suspects if finding.explains(s) and s.violation.rules == ours.rules]
+        smallest = min(like, key=lambda each: (each.case.cost, each.case.size), default=finding)
+        if ours.mishap or not smallest.case.size < finding.case.size > _BRIEF:
+            return finding
+        small = self._reduced(smallest, lambda each: not finding.explains(each))
+        if (small.violation.rules, small.violation.is_excusable) != (ours.rules, ours.is_excusable):
+            return finding
+        violation = replace(small.violation, traits=ours.traits, manner=ours.manner)
+        return replace(small, violation=violation, needs=finding.needs)
 
     def _reduced(self, suspect: Finding, is_explained: Callable[[Finding], bool]) -> Finding:
         trials, seconds = self.trials, self._seconds_for(suspect)

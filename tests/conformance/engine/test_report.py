@@ -140,5 +140,6 @@ def test_an_error_under_another_rule_leaves_no_empty_pass():
 
     report = check(NeverWraps, effort="quick", rules="STORE-eviction")
 
-    assert report["STORE-eviction"].status == "failed"
-    assert "IndexError: full" in report["STORE-eviction"].message
+    assert not report.conforms
+    assert report["STORE-eviction"].status == "not_exercised"
+    assert "IndexError: full" in report["STORE-completes"].message

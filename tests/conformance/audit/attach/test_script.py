@@ -99,13 +99,17 @@ def test_children_run_their_course_and_report_nothing(audit):
     assert (done.returncode, report.audit.env_steps) == (0, 300)
 
 
+# A process that a shell starts in the background ignores the signal.
+CTRL_C = "import signal; signal.signal(2, signal.default_int_handler); os.kill(os.getpid(), 2)"
+
+
 @pytest.mark.parametrize(
     ("ending", "status", "note"),
     [
         ("train(300); 1 / 0", 2, "failed with ZeroDivisionError"),
         ("train(300); sys.exit(3)", 2, "exited with 3"),
         ("train(300, True); sys.exit('lost')", 1, "exited with 'lost'"),
-        ("train(300); os.kill(os.getpid(), 2); train(10**9)", 0, "stopped after 300 steps"),
+        (f"train(300); {CTRL_C}; train(10**9)", 0, "stopped after 300 steps"),
     ],
 )
 def test_any_ending_gives_the_report_so_far(audit, ending, status, note):
