@@ -42,6 +42,7 @@ class GymnasiumClocks(gymnasium.vector.VectorEnv[Any, Any, Any]):
     """In Gymnasium's default autoreset mode."""
 
     def __init__(self, count: int) -> None:
+        self.metadata = {"autoreset_mode": gymnasium.vector.AutoresetMode.NEXT_STEP}
         self.num_envs, self.clocks = count, Clocks(count)
         self.single_observation_space, self.single_action_space = OBSERVATIONS, ACTIONS
         self.action_space = gymnasium.vector.utils.batch_space(ACTIONS, count)
