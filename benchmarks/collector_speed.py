@@ -53,8 +53,10 @@ class GymnasiumClocks(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """One step, or the reset of an env that has ended."""
-        self.clocks.t[self.clocks.t == 100] = -1
-        return *self.clocks.tick(), {}
+        resets = self.clocks.t == 100
+        self.clocks.t[resets] = -1
+        obs, reward, terminated, truncated = self.clocks.tick()
+        return obs, reward * ~resets, terminated, truncated, {}
 
 
 class TianshouClocks:
